@@ -14,7 +14,7 @@ nox.options.default_venv_backend = "none"
 ENVIRONMENT = Path(".venv").resolve()
 PROGRAMS = ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin")
 PYTHON = str(PROGRAMS / "python")
-PAPERS = ("genaios", "jelarson", "tuecicl")
+PAPERS = ("genaios", "jelarson", "kinit", "tuecicl")
 SPACY_MODEL = "en_core_web_sm"
 
 

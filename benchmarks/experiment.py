@@ -1,7 +1,7 @@
 """What a paper's experiments work with: a profile's data and systems, and a place for results."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -55,6 +55,16 @@ class Origin:
             self.note,
             self.provenance,
         )
+
+    def estimate(
+        self, table: str, row: str, column: str, metric: Callable[..., float], *columns: ArrayLike
+    ) -> Measurement:
+        """`metric(*columns)`, where each column has a value for each text."""
+        cell = self.exact(table, row, column, metric(*columns), np.size(columns[0]))
+        return replace(cell, interval=list(bootstrap_interval(metric, *columns)))
+
+    def noting(self, remark: str) -> "Origin":
+        return replace(self, note=f"{self.note}; {remark}")
 
 
 class Experiment:

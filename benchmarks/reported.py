@@ -48,14 +48,18 @@ def reported_values() -> dict[Key, Reported]:
 def comparisons(runs: Iterable[Results]) -> Iterator[str | None]:
     """For each `replayed` or `reproduced` cell that the paper reports: its fault, or None.
 
-    A replay trains nothing, so it must match to the printed digits.
+    A replay trains nothing, so it must match to the printed digits, unless it refits a threshold.
     """
     for run in runs:
         for each in run.measurements:
             reported = reported_values().get(run.key(each))
             if reported and each.value is not None and each.basis in ("replayed", "reproduced"):
+                refitted = PAPERS[run.paper].get("replay_tolerances", {})
+                replay = refitted.get(each.row) if "accuracy" in each.column else None
                 tolerance = (
-                    reported.rounding if each.basis == "replayed" else reported.tolerance or 0
+                    replay or reported.rounding
+                    if each.basis == "replayed"
+                    else reported.tolerance or 0
                 )
                 yield (
                     None

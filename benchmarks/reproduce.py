@@ -14,7 +14,7 @@ from common.errors import MgtkitError
 from mgtkit.commands import run_command
 from systems.profiles import Profile, load_profile
 
-RUNNABLE = ("genaios", "jelarson", "tuecicl")
+RUNNABLE = ("genaios", "jelarson", "kinit", "tuecicl")
 RECORDABLE = ("cpu", "paper")
 
 

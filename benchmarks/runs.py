@@ -56,15 +56,23 @@ class Run:
                 (staging / "run.json").write_text(json.dumps(made_with))
         self.made_with: dict[str, str] = json.loads((self._folder / "run.json").read_bytes())
 
+    @property
+    def model_folder(self) -> Path:
+        return self._folder / "model"
+
     def load(self) -> Any:
         """The system as a user would load it. Not kept, so one model is in memory at a time."""
-        return registry.load(self._folder / "model", cache=True)[0]
+        return registry.load(self.model_folder, cache=True)[0]
 
     def predict(self, documents: Sequence[Document]) -> NDArray[Any]:
         """Each text's predicted label."""
+        outputs = self.outputs(documents)
+        return outputs.argmax(axis=1) if outputs.ndim == 2 else outputs
+
+    def outputs(self, documents: Sequence[Document]) -> NDArray[Any]:
+        """Each text's probabilities, or its boundary."""
         path = self._folder / f"predictions-{data_hash(documents)}.npy"
         if not path.exists():
             with staged(path) as staging:
                 np.save(staging, self.load().predict(texts_of(documents))[0])
-        saved: NDArray[Any] = np.load(path)  # probabilities, or boundaries
-        return saved.argmax(axis=1) if saved.ndim == 2 else saved
+        return np.load(path)

@@ -1,6 +1,7 @@
 """Metrics and their intervals. Higher scores mean machine, which is label 1."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -57,6 +58,9 @@ def bootstrap_interval(metric: Callable[..., Any], *columns: ArrayLike) -> tuple
     arrays = [np.asarray(column) for column in columns]
     rng = np.random.default_rng(0)
     draws = (rng.integers(len(arrays[0]), size=len(arrays[0])) for _ in range(RESAMPLES))
-    values = [metric(*(array[draw] for array in arrays)) for draw in draws]
+    values = []
+    for draw in draws:
+        with suppress(MgtkitError):  # A small sample can draw a single class.
+            values.append(metric(*(array[draw] for array in arrays)))
     low, high = np.quantile(values, [0.025, 0.975])
     return float(low), float(high)

@@ -105,6 +105,11 @@ class BoundaryFinder(System[ConfigT]):
         """Takes at least one text."""
 
 
+def require_two_classes(name: str, train: Sequence[Document], dev: Sequence[Document]) -> None:
+    if count_classes(train, dev) > 2:
+        raise MgtkitError(f"{name} tells human from machine, so labels must be 0 or 1")
+
+
 def count_classes(train: Sequence[Document], dev: Sequence[Document]) -> int:
     """Labels must run from 0 with no gap, so that a class's index is its label."""
     labels = labels_of(train)

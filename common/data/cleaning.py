@@ -1,7 +1,7 @@
 """Dropping what is not really a generated text: refusals, chat preambles and copies."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from common.data.corpora import Sample
@@ -21,16 +21,16 @@ _PREAMBLE = re.compile(
 )
 
 
-def clean(samples: Iterable[Sample]) -> list[Sample]:
-    """Remove junk and layout. A "machine" text that equals a human one is junk."""
+def clean(samples: Iterable[Sample], tidy: Callable[[str], str] = remove_layout) -> list[Sample]:
+    """Remove junk, and `tidy` the rest. A "machine" text that equals a human one is junk."""
     cleaned = []
     for sample in samples:
         text = sample.text
-        if sample.generator != HUMAN:
+        if sample.generator != HUMAN and sample.boundary is None:
             if _REFUSAL.match(text):
                 continue
             if preamble := _PREAMBLE.match(text):
                 text = text[preamble.end() :]
-        cleaned.append(replace(sample, text=remove_layout(text)))
+        cleaned.append(replace(sample, text=tidy(text)))
     human = {sample.text for sample in cleaned if sample.generator == HUMAN}
     return [s for s in cleaned if s.text and (s.generator == HUMAN or s.text not in human)]

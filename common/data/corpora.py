@@ -12,6 +12,7 @@ from typing import Any, NoReturn
 from common.data.document import HUMAN
 from common.data.pinned import pinned_files
 from common.io.jsonl import read_rows
+from common.text.languages import LANGUAGE_CODES
 
 STORIES = "stories"
 
@@ -26,22 +27,6 @@ _DOMAINS = {
     "productreview": "yelp",
     "medicaltext": "pubmed",
     "squad": "wikipedia",
-}
-_LANGUAGES = {
-    "arabic": "ar",
-    "bulgarian": "bg",
-    "chinese": "zh",
-    "english": "en",
-    "french": "fr",
-    "german": "de",
-    "indonesian": "id",
-    "italian": "it",
-    "korean": "ko",
-    "romanian": "ro",
-    "russian": "ru",
-    "spanish": "es",
-    "turkish": "tr",
-    "urdu": "ur",
 }
 _VIETNAMESE_LETTER = re.compile("[\u1ea0-\u1ef9đơư]")
 
@@ -79,7 +64,7 @@ def _json(path: Path) -> Any:
 def _paired_lists(corpus: str, repo: str) -> Iterator[Sample]:
     for name, path in _files(repo):
         subject, *_, generator = name.name.removesuffix(".raw_data.json").split("_")
-        language = _LANGUAGES.get(subject, "en")
+        language = LANGUAGE_CODES.get(subject, "en")
         domain = _domain(subject) if language == "en" else "m4"
         for key, texts in _json(path).items():
             author = HUMAN if key == "original" else generator.lower()
@@ -131,7 +116,7 @@ def _hotel_reviews() -> Iterator[Sample]:
             for row in csv.DictReader(file):
                 fields = (row["Upside_Review"].strip(), row["Downside_Review"].strip())
                 text = " ".join(f for f in fields if f.lower() not in ("", "nan", "n/a"))
-                yield Sample(text, generator, "maide-up", "hotels", _LANGUAGES[language])
+                yield Sample(text, generator, "maide-up", "hotels", LANGUAGE_CODES[language])
 
 
 def _russian_news() -> Iterator[Sample]:

@@ -1,7 +1,9 @@
 """Public files, pinned by commit and SHA-256 in `manifest.csv`."""
 
 import csv
+import hashlib
 import shutil
+from collections.abc import Callable
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cache
@@ -24,28 +26,37 @@ class PinnedFile:
     repo: str
     commit: str
     path: str
-    sha256: str
+    digest: str
+    """Its SHA-256 or, with 40 digits, its Git blob id."""
 
     def fetch(self) -> Path:
         """The checked local copy, downloaded first if the data folder lacks it."""
         target = data_folder() / "github" / self.repo / self.path
         if not target.exists():
-            self._download(target)
-        elif file_sha256(target) != self.sha256:
+            download(
+                f"{RAW_FILES_URL}/{self.repo}/{self.commit}/{quote(self.path)}", target, self._is
+            )
+        elif not self._is(target):
             raise MgtkitError(f"{target} differs from the pinned file; delete it to fetch it again")
         return target
 
-    def _download(self, target: Path) -> None:
-        url = f"{RAW_FILES_URL}/{self.repo}/{self.commit}/{quote(self.path)}"
-        announce(f"Downloading {self.repo}/{self.path}")
-        try:
-            with urlopen(url, timeout=TIMEOUT_SECONDS) as response, staged(target) as staging:
-                with staging.open("wb") as file:
-                    shutil.copyfileobj(response, file)
-                if file_sha256(staging) != self.sha256:
-                    raise DownloadError(f"{url} arrived incomplete or altered; try again")
-        except (OSError, HTTPException) as error:
-            raise DownloadError(f"could not download {url}: {error}") from error
+    def _is(self, path: Path) -> bool:
+        if len(self.digest) == 40:
+            blob = b"blob %d\0%b" % (path.stat().st_size, path.read_bytes())
+            return hashlib.sha1(blob).hexdigest() == self.digest
+        return file_sha256(path) == self.digest
+
+
+def download(url: str, target: Path, is_intact: Callable[[Path], bool] = Path.exists) -> None:
+    announce(f"Downloading {url}")
+    try:
+        with urlopen(url, timeout=TIMEOUT_SECONDS) as response, staged(target) as staging:
+            with staging.open("wb") as file:
+                shutil.copyfileobj(response, file)
+            if response.length or not is_intact(staging):  # `length` is what never came.
+                raise DownloadError(f"{url} arrived incomplete or altered; try again")
+    except (OSError, HTTPException) as error:
+        raise DownloadError(f"could not download {url}: {error}") from error
 
 
 @cache

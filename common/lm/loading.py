@@ -1,6 +1,7 @@
 """The one place where pretrained models and tokenizers are loaded."""
 
 import logging
+import os
 import sys
 from dataclasses import dataclass
 from functools import cache
@@ -35,6 +36,10 @@ class Runtime:
     def dtype_name(self) -> str:
         return str(self.dtype).removeprefix("torch.")
 
+    def on_one_device(self, dtype: torch.dtype) -> "Runtime":
+        """For training, which needs the whole model in one place."""
+        return Runtime(torch.device("cuda:0") if str(self.device) == "cuda" else self.device, dtype)
+
     def autocast(self, wanted: bool) -> torch.autocast:
         """Mixed precision for models that are trained, whose weights stay float32."""
         return torch.autocast(
@@ -44,7 +49,7 @@ class Runtime:
 
 def _best_device() -> str:
     if torch.cuda.is_available():
-        return "cuda"
+        return f"cuda:{os.environ['LOCAL_RANK']}" if "LOCAL_RANK" in os.environ else "cuda"
     return "mps" if torch.backends.mps.is_available() else "cpu"
 
 

@@ -8,7 +8,9 @@ from torch.nn.functional import cross_entropy
 
 from common import metrics
 from common.lm.batching import Batch
+from common.training.checkpoints import Checkpoint
 from common.training.loop import Schedule, in_batches, train
+from common.training.processes import Processes
 
 Criterion = Callable[[Tensor, Tensor], float]  # of logits and labels; lower is better
 
@@ -37,6 +39,7 @@ def train_classifier(
     train_count: int,
     tokens_per_pass: int,
     criterion: Criterion = mean_loss,
+    checkpoint: Checkpoint | None = None,
 ) -> None:
     """`forward` gives the logits of examples by index. Those from `train_count` on are dev."""
     targets = torch.tensor(labels)
@@ -46,11 +49,15 @@ def train_classifier(
         return cross_entropy(logits, targets[batch].to(logits.device), reduction="sum")
 
     def dev_error() -> float:
+        processes, dev = Processes(), range(train_count, len(labels))
+        share = processes.share(dev) or [train_count]
         logits = in_batches(
-            lambda batch: forward([train_count + index for index in batch]),
-            lengths[train_count:],
+            lambda batch: forward([share[index] for index in batch]),
+            [lengths[index] for index in share],
             tokens_per_pass,
         )
-        return criterion(logits.float(), targets[train_count:])
+        rows = dict(processes.gathered(list(zip(share, logits.float().tolist(), strict=True))))
+        return criterion(torch.tensor([rows[index] for index in dev]), targets[train_count:])
 
-    train(model, schedule, lengths[:train_count], loss, dev_error, tokens_per_pass)
+    lengths_trained = lengths[:train_count]
+    train(model, schedule, lengths_trained, loss, dev_error, tokens_per_pass, checkpoint=checkpoint)

@@ -10,8 +10,10 @@ from torch import Tensor, nn
 
 from common.errors import MgtkitError
 from common.lm.batching import Batch, padded_batches
-from common.progress import progress
+from common.progress import announce, progress
 from common.settings import Settings
+from common.training.checkpoints import Checkpoint, Position
+from common.training.processes import Processes
 
 _BATCHES_PER_POOL = 16  # sorted by length together
 
@@ -49,53 +51,62 @@ def train(
     validation_error: Callable[[], float],
     tokens_per_pass: int,
     to_beat: float = math.inf,
+    checkpoint: Checkpoint | None = None,
 ) -> float:
     """Leave the model in eval mode with its best weights, and return their validation error.
 
     `to_beat` is that of the weights it starts with.
     A batch is run in passes of similar lengths: the same gradient, with little padding.
     """
-    trained = {name: weight for name, weight in model.named_parameters() if weight.requires_grad}
+    trained: dict[str, Tensor] = {n: w for n, w in model.named_parameters() if w.requires_grad}
     steps_per_epoch = math.ceil(len(lengths) / schedule.batch_size)
     steps = schedule.epochs * steps_per_epoch
-    optimiser = _optimiser(list(trained.values()), schedule)
-    decay = torch.optim.lr_scheduler.LambdaLR(
-        optimiser, lambda step: 1 - step / steps if schedule.linear_decay else 1
-    )
-    best, lowest, evaluations_without_gain = _copy(trained), to_beat, 0
-    with progress("training", steps, "step") as bar:
-        for step, batch in enumerate(_shuffled_batches(lengths, schedule), 1):
+    optimiser, processes = _optimiser(list(trained.values()), schedule), Processes()
+    best, at = _copy(trained), Position(errors=[to_beat])
+    if checkpoint and (saved := checkpoint.position(schedule.patience)):
+        checkpoint.restore(trained, best, optimiser)
+        at = saved
+        announce(f"Resuming from step {at.step:,} of {steps:,}")
+    with progress("training", steps - at.step, "step") as bar:
+        while at.step < steps and not at.stopping_point(schedule.patience):
+            at.pending = at.pending or processes.from_main(_shuffled_epoch(lengths, schedule))
+            batch = at.pending.pop(0)
             model.train()
-            for part in padded_batches([lengths[index] for index in batch], tokens_per_pass):
-                torch.autograd.backward(summed_loss([batch[i] for i in part]) / len(batch))
+            share = processes.share(batch)
+            for part in padded_batches([lengths[index] for index in share], tokens_per_pass):
+                torch.autograd.backward(summed_loss([share[i] for i in part]) / len(batch))
+            processes.sum_gradients(trained.values())
             if schedule.clip:
                 nn.utils.clip_grad_norm_(trained.values(), schedule.clip)
+            for group in optimiser.param_groups:
+                group["lr"] = schedule.learning_rate * (1 - schedule.linear_decay * at.step / steps)
             optimiser.step()
             optimiser.zero_grad()
-            decay.step()
+            at.step += 1
             bar.update()
-            if step % (schedule.eval_steps or steps_per_epoch) and step < steps:
-                continue
-            model.eval()
-            with torch.no_grad():
-                error = validation_error()
-            evaluations_without_gain = 0 if error < lowest else evaluations_without_gain + 1
-            if error <= lowest:  # On a plateau of a coarse metric, later weights have learned more.
-                best, lowest = _copy(trained), error
-                bar.set_postfix(best=f"{lowest:.4f}", at=step, refresh=False)
-            if evaluations_without_gain == schedule.patience:
-                break
-    if lowest == math.inf:
+            if at.step % (schedule.eval_steps or steps_per_epoch) == 0 or at.step == steps:
+                model.eval()
+                with torch.no_grad():
+                    at.errors.append(processes.from_main(validation_error()))
+                # On a plateau of a coarse metric, later weights have learned more.
+                if at.errors[-1] <= at.lowest:
+                    best = _copy(trained)
+                    bar.set_postfix(best=f"{at.lowest:.4f}", at=at.step, refresh=False)
+            if checkpoint and checkpoint.is_due:
+                checkpoint.save(at, trained, best, optimiser)
+    if checkpoint:
+        checkpoint.close(at, trained, best, optimiser)
+    if at.lowest == math.inf:
         raise MgtkitError("training diverged; lower the learning rate")
-    model.load_state_dict(best, strict=False)
-    return lowest
+    model.eval().load_state_dict(best, strict=False)
+    return at.lowest
 
 
 def _copy(weights: Mapping[str, Tensor]) -> dict[str, Tensor]:
     return {name: weight.detach().clone() for name, weight in weights.items()}
 
 
-def _optimiser(weights: Sequence[nn.Parameter], schedule: Schedule) -> torch.optim.Optimizer:
+def _optimiser(weights: Sequence[Tensor], schedule: Schedule) -> torch.optim.Optimizer:
     groups = [
         {"params": [w for w in weights if w.ndim > 1], "weight_decay": schedule.weight_decay},
         {"params": [w for w in weights if w.ndim <= 1], "weight_decay": 0.0},
@@ -103,16 +114,13 @@ def _optimiser(weights: Sequence[nn.Parameter], schedule: Schedule) -> torch.opt
     return torch.optim.AdamW(groups, lr=schedule.learning_rate, fused=True)
 
 
-def _shuffled_batches(lengths: Sequence[int], schedule: Schedule) -> Iterator[Batch]:
-    size, keys = schedule.batch_size, torch.tensor(lengths)
-    for _ in range(schedule.epochs):
-        order = torch.randperm(len(lengths))
-        if not schedule.group_by_length:
-            yield from (batch.tolist() for batch in order.split(size))
-            continue
-        pools = order.split(size * _BATCHES_PER_POOL)
-        batches = [b for pool in pools for b in pool[keys[pool].argsort()].split(size)]
-        yield from (batches[index].tolist() for index in torch.randperm(len(batches)))
+def _shuffled_epoch(lengths: Sequence[int], schedule: Schedule) -> list[Batch]:
+    size, keys, order = schedule.batch_size, torch.tensor(lengths), torch.randperm(len(lengths))
+    if not schedule.group_by_length:
+        return [batch.tolist() for batch in order.split(size)]
+    pools = order.split(size * _BATCHES_PER_POOL)
+    batches = [b for pool in pools for b in pool[keys[pool].argsort()].split(size)]
+    return [batches[index].tolist() for index in torch.randperm(len(batches))]
 
 
 def in_batches(

@@ -14,7 +14,7 @@ from common.training.dropout import QuickDropout
 from common.training.loop import seeded
 from common.training.tagging import Tokens, find_boundaries, train_tagger
 from systems.base import BoundaryFinder
-from systems.baselines.pretrained import EncoderConfig, Pretrained
+from systems.pretrained import EncoderConfig, Pretrained
 
 _MARKERS = 2
 

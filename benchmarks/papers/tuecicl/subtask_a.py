@@ -46,7 +46,7 @@ def replayed_cells() -> Iterator[Measurement]:
     for row, pattern in _PUBLISHED.items():
         (file,) = pinned_files("cicl-iscl/TueCICL_SemEval2024", pattern)
         predicted = {line["id"]: line["label"] for _, line in read_rows(file.fetch())}
-        provenance = {"data_hash": file.sha256[:16], "commit": code_version()}
+        provenance = {"data_hash": file.digest[:16], "commit": code_version()}
         origin = Origin("replayed", f"The authors' predictions, against {source}", provenance)
         yield origin.mean("3", row, "test accuracy", [predicted[key] == gold[key] for key in gold])
 

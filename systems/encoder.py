@@ -1,19 +1,23 @@
-"""A fully fine-tuned encoder. The profiles hold Genaios' recipe and the organisers'."""
+"""A fine-tuned classifier of whole texts: the papers' baselines, and KInIT's experts."""
 
 from collections.abc import Sequence
 
-from common.data.document import Document, labels_of, texts_of, with_dev
+from common.data.document import Document, data_hash, labels_of, texts_of, with_dev
 from common.errors import MgtkitError
-from common.lm.revisions import pin
+from common.files import cache_folder, fingerprint
+from common.lm.revisions import identity, pin
 from common.text.words import encodable
+from common.training.checkpoints import Checkpoint
 from common.training.classifying import train_classifier
 from common.training.loop import in_batches, seeded
 from systems.base import Classifier, Predictions, count_classes
-from systems.baselines.pretrained import EncoderConfig, Pretrained
+from systems.pretrained import ConfigT, Pretrained
 
 
-class Encoder(Pretrained[EncoderConfig], Classifier[EncoderConfig]):
+class Encoder(Pretrained[ConfigT], Classifier[ConfigT]):
     auto_class = "AutoModelForSequenceClassification"
+    keeps_checkpoint = False
+    """Set it if a run that differs only in having more patience will follow."""
 
     def _tokenize(self, texts: Sequence[str]) -> tuple[list[list[int]], list[bool]]:
         options = {"truncation": True, "max_length": self.config.max_tokens}
@@ -28,7 +32,7 @@ class Encoder(Pretrained[EncoderConfig], Classifier[EncoderConfig]):
         documents = [*train_set, *dev]
 
         with seeded(config.seed):
-            self._load(config.model, num_labels=classes, ignore_mismatched_sizes=True)
+            self._load_untrained(classes)
             if config.max_tokens > (limit := self._tokenizer.model_max_length):
                 raise MgtkitError(f"{config.model} reads at most {limit} tokens; lower max_tokens")
             token_ids, _ = self._tokenize(texts_of(documents))
@@ -40,7 +44,17 @@ class Encoder(Pretrained[EncoderConfig], Classifier[EncoderConfig]):
                 labels_of(documents),
                 len(train_set),
                 self._tokens_per_pass,
+                checkpoint=self._checkpoint(data_hash(train_set, dev)) if self.cache else None,
             )
+
+    def _load_untrained(self, classes: int) -> None:
+        self._load(self.config.model, num_labels=classes, ignore_mismatched_sizes=True)
+
+    def _checkpoint(self, data: str) -> Checkpoint:
+        settings = self.config.model_dump(mode="json", exclude={"schedule": {"patience"}})
+        key = [self.version, settings, identity(self.config.model), self.runtime.dtype_name, data]
+        path = cache_folder() / "checkpoints" / f"{fingerprint(key)}.safetensors"
+        return Checkpoint(path, keep=self.keeps_checkpoint)
 
     def predict(self, texts: Sequence[str]) -> Predictions:
         token_ids, truncated = self._tokenize(texts)

@@ -1,4 +1,4 @@
-"""What the two fine-tuned baselines share: loading and saving a pretrained encoder."""
+"""What fine-tuned systems share: loading, running and saving a pretrained model."""
 
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar
@@ -6,7 +6,7 @@ from typing import Any, ClassVar, TypeVar
 import torch
 from pydantic import Field
 
-from common.lm.loading import Runtime, load_model, load_tokenizer
+from common.lm.loading import load_model, load_tokenizer
 from common.training.loop import Schedule
 from systems.base import System, SystemConfig
 
@@ -32,16 +32,16 @@ class Pretrained(System[ConfigT]):
     auto_class: ClassVar[str]
 
     def _load(self, source: str, **options: Any) -> None:
-        device = self.runtime.device
-        # Training needs the whole model on one GPU.
-        runtime = Runtime(
-            torch.device("cuda:0") if device.type == "cuda" else device, torch.float32
-        )
         self._tokenizer = load_tokenizer(source)
-        if device.type == "cpu":  # There, torch's fused attention is the slower one in bfloat16.
+        on_cpu = self.runtime.device.type == "cpu"
+        if on_cpu:  # There, torch's fused attention is the slower one in bfloat16.
             options["attn_implementation"] = "eager"
-        self._model = load_model(self.auto_class, source, runtime, **options)
-        self._tokens_per_pass = 1024 if device.type == "cpu" else 16384
+        self._model = self._load_model(source, **options)
+        self._tokens_per_pass = 1024 if on_cpu else 16384
+
+    def _load_model(self, source: str, **options: Any) -> Any:
+        runtime = self.runtime.on_one_device(torch.float32)
+        return load_model(self.auto_class, source, runtime, **options)
 
     def _forward(self, token_ids: list[list[int]]) -> torch.Tensor:
         batch = self._tokenizer.pad(

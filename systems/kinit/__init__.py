@@ -1,0 +1,1 @@
+"""KInIT: fine-tuned language models and statistical detectors, voting by language."""

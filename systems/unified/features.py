@@ -1,0 +1,120 @@
+"""What the network sees of each token: hidden states and statistics, a byte each."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from pydantic import Field
+from safetensors.numpy import load, save
+
+from common.cache import TextCache
+from common.lm.loading import Runtime
+from common.lm.request import Request, Statistic, TokenStatistics
+from common.lm.scorer import Scorer
+from common.progress import progress
+from common.settings import Settings
+
+STATISTICS: tuple[Statistic, ...] = ("observed", "top", "entropy", "rank")
+_CHARACTERS_PER_STEP = 100_000  # Their states take about 170 MB in float32.
+
+
+class Reading(Settings):
+    model: str
+    layers: tuple[int, ...] = Field(min_length=1)
+    statistics: bool = True
+    """Without them, the model stops at the last of `layers`."""
+    max_tokens: int = 384
+    overlap: int = 32
+
+    def request(self) -> Request:
+        values = {
+            "models": (self.model,),
+            "statistics": STATISTICS * self.statistics,
+            "hidden_layers": self.layers,
+            "bos": True,
+            "eos": False,
+        }
+        return Request.parse(values | self.model_dump(include={"max_tokens", "overlap"}), "reading")
+
+
+class Features(NamedTuple):
+    values: NDArray[np.int8]
+    """(tokens, width), with the statistics last."""
+    offsets: NDArray[np.int32]
+
+
+def _states_as_bytes(states: NDArray[np.float32]) -> NDArray[np.int8]:
+    """A few dimensions are a hundred times the rest, so the scale is logarithmic."""
+    rows = torch.from_numpy(states)
+    scaled = rows * (2 * rows.square().mean(-1, keepdim=True).add_(1e-12).rsqrt_())
+    scaled = scaled.abs().log1p_().copysign_(scaled)
+    return scaled.mul_(32).round_().clamp_(-127, 127).to(torch.int8).numpy()
+
+
+def _statistics_as_bytes(tokens: TokenStatistics) -> NDArray[np.int8]:
+    positive = [-tokens["observed"], -tokens["top"], tokens["entropy"], np.log(tokens["rank"])]
+    roots = np.sqrt(np.maximum(np.stack(positive, axis=1), 0))
+    return np.minimum(roots * 50 - 127, 127).round().astype(np.int8)
+
+
+def _blocks(tokens: TokenStatistics) -> dict[str, NDArray[np.generic]]:
+    blocks = {str(layer): _states_as_bytes(states[1:]) for layer, states in tokens.hidden.items()}
+    if tokens.by_position:
+        blocks["statistics"] = _statistics_as_bytes(tokens)
+    return {**blocks, "offsets": tokens.offsets[1:]}
+
+
+class Extractor:
+    """The cache keeps each layer apart, so a reading of fewer layers reuses a fuller one."""
+
+    def __init__(self, reading: Reading, runtime: Runtime, *, cache: bool) -> None:
+        self._reading, self._runtime = reading, runtime
+        self._names = [*map(str, reading.layers), *["statistics"] * reading.statistics]
+        self._caches = {}
+        if cache:
+            framing = reading.replace(layers=(0,), statistics=False).request().signature()
+            self._caches = {
+                name: TextCache("unified", f"{framing}-{runtime.dtype_name}-{name}")
+                for name in (*self._names, "offsets")
+            }
+
+    @cached_property
+    def scorer(self) -> Scorer:
+        return Scorer(self._reading.request(), self._runtime)
+
+    def extract(self, texts: Sequence[str]) -> Iterator[Features]:
+        with progress("reading", len(texts), "text") as bar:
+            for step in _steps(texts):
+                blocks = self._read(step)
+                missing = [text for text in dict.fromkeys(step) if text not in blocks]
+                fresh = dict(zip(missing, map(_blocks, self.scorer.score(missing)), strict=True))
+                for name, cache in self._caches.items():
+                    cache.write({text: save({name: fresh[text][name]}) for text in fresh})
+                blocks |= fresh
+                bar.update(len(step))
+                for text in step:
+                    values = np.hstack([blocks[text][name] for name in self._names])
+                    yield Features(values, blocks[text]["offsets"])
+
+    def _read(self, texts: Sequence[str]) -> dict[str, dict[str, NDArray[np.generic]]]:
+        stored = {name: cache.read(texts) for name, cache in self._caches.items()}
+        return {
+            text: {name: load(blobs[text])[name] for name, blobs in stored.items()}
+            for text in texts
+            if stored and all(text in blobs for blobs in stored.values())
+        }
+
+
+def _steps(texts: Iterable[str]) -> Iterator[list[str]]:
+    step: list[str] = []
+    characters = 0
+    for text in texts:
+        step.append(text)
+        if (characters := characters + len(text)) >= _CHARACTERS_PER_STEP:
+            yield step
+            step, characters = [], 0
+    if step:
+        yield step
