@@ -10,8 +10,11 @@ from benchmarks import docs
 from benchmarks.reported import comparisons
 from benchmarks.results import RECORDED, RESULTS_FILE, Results, read_results
 from benchmarks.tables.formats import FORMATS
+from common.cache_size import bounded_cache
 from common.errors import MgtkitError
+from common.runner.cluster import connected
 from mgtkit.commands import run_command
+from mgtkit.commands.arguments import add_ray
 from systems.profiles import Profile, load_profile
 
 RUNNABLE = ("genaios", "jelarson", "kinit", "tuecicl")
@@ -49,6 +52,7 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--data", help="official, public, builtin or a folder (the profile's)")
     parser.add_argument("--output", type=Path, default=Path("results"), metavar="DIR")
     parser.add_argument("--record", action="store_true", help="replace the repository's results")
+    add_ray(parser)
     return parser
 
 
@@ -60,7 +64,8 @@ def main(argv: list[str] | None = None) -> None:
     name = f"{paper}-{profile.name}"
     if arguments.data:
         name += f"-{Path(arguments.data).resolve().name}"
-    results = reproduce(paper, profile, arguments.data, arguments.output / name)
+    with bounded_cache(), connected(arguments.ray):
+        results = reproduce(paper, profile, arguments.data, arguments.output / name)
     print(FORMATS["text"]([paper], [*read_results(), results] if profile.smoke_test else [results]))
     print(f"\nResults and figures: {results.folder}")
     if profile.smoke_test:

@@ -6,7 +6,11 @@ from typing import NamedTuple
 
 from common import metrics
 from common.errors import MgtkitError, name_some
-from common.io.jsonl import parse_id, parse_label, read_rows
+from common.io.cells import USUAL_COLUMNS, Columns, cell, parse_id, parse_label
+from common.io.formats import TABLES, UNTYPED, format_of
+from common.io.reader import read_table
+from common.io.source import Source
+from common.io.tables import column_key
 from common.text.words import count_words
 
 _HIGHEST_LABEL = {"A": 1, "B": 5}
@@ -17,12 +21,19 @@ class _Row(NamedTuple):
     words: int | None
 
 
-def _read(path: Path) -> dict[str, _Row]:
+def _read(path: Path, columns: Columns) -> dict[str, _Row]:
     """Ids are compared as text, so 7 and "7" are the same."""
-    rows = []
-    for where, row in read_rows(path):
-        identifier = str(parse_id(where, row.get("id")))
-        label = parse_label(f"{where} (id {identifier})", row.get("label"))
+    source, rows = Source(path), []
+    if (kind := format_of(source, expect_table=True)) not in TABLES:
+        raise MgtkitError(f"{path} is not a table of ids and labels")
+    label_key, id_key = column_key(columns.label or "label"), column_key(columns.id or "id")
+    for position, (where, row) in enumerate(
+        read_table(source, kind, lambda keys: label_key in keys)
+    ):
+        # As in `detect`, a file with no ids is numbered from 0.
+        given = cell(where, row, id_key) if id_key in row or columns.id else position
+        identifier = str(parse_id(where, given, untyped=kind in UNTYPED))
+        label = parse_label(f"{where} (id {identifier})", cell(where, row, label_key))
         words = count_words(row["text"]) if isinstance(row.get("text"), str) else None
         rows.append((identifier, _Row(label, words)))
     if not rows:
@@ -33,9 +44,14 @@ def _read(path: Path) -> dict[str, _Row]:
     return dict(rows)
 
 
-def score_files(gold_path: Path, predicted_path: Path, subtask: str | None = None) -> str:
+def score_files(
+    gold_path: Path,
+    predicted_path: Path,
+    subtask: str | None = None,
+    columns: Columns = USUAL_COLUMNS,
+) -> str:
     """The official scorer's lines. By default the highest gold label decides the subtask."""
-    gold, predicted = _read(gold_path), _read(predicted_path)
+    gold, predicted = _read(gold_path, columns), _read(predicted_path, USUAL_COLUMNS)
     highest = max(row.label for row in gold.values())
     subtask = subtask or next((s for s, top in _HIGHEST_LABEL.items() if highest <= top), "C")
 

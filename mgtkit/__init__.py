@@ -3,23 +3,25 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from common.errors import MgtkitError
-
 if TYPE_CHECKING:
+    from common.errors import MgtkitError
     from mgtkit.detector import Detector, Result, load
+    from mgtkit.training import calibrate
     from mgtkit.zero_shot import ZeroShot
 
-__all__ = ["Detector", "MgtkitError", "Result", "ZeroShot", "load"]
+__all__ = ["Detector", "MgtkitError", "Result", "ZeroShot", "calibrate", "load"]
 
 _MODULES = {
-    "Detector": "detector",
-    "Result": "detector",
-    "load": "detector",
-    "ZeroShot": "zero_shot",
+    "Detector": "mgtkit.detector",
+    "Result": "mgtkit.detector",
+    "load": "mgtkit.detector",
+    "ZeroShot": "mgtkit.zero_shot",
+    "calibrate": "mgtkit.training",
+    "MgtkitError": "common.errors",
 }
 
 
 def __getattr__(name: str) -> Any:
     if name not in _MODULES:
         raise AttributeError(f"module 'mgtkit' has no attribute {name!r}")
-    return getattr(import_module(f"mgtkit.{_MODULES[name]}"), name)
+    return getattr(import_module(_MODULES[name]), name)

@@ -1,10 +1,17 @@
-"""Train, run and score detectors of machine-generated text."""
+"""Detect machine-generated text, and train, calibrate and score detectors."""
 
 import argparse
 
-from mgtkit.commands import boundary, detect, run_command, score, train
+from mgtkit.commands import boundary, cache, calibrate, detect, run_command, score, train
 
-COMMANDS = {"detect": detect, "boundary": boundary, "train": train, "score": score}
+COMMANDS = {
+    "detect": detect,
+    "boundary": boundary,
+    "calibrate": calibrate,
+    "train": train,
+    "score": score,
+    "cache": cache,
+}
 
 
 def main(argv: list[str] | None = None) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from common.lm.loading import Runtime
 from common.lm.scorer import Scorer
 from common.lm.zero_shot import SCORES, padding_id_of, zero_shot_request, zero_shot_scores
-from mgtkit.inputs import as_texts
+from mgtkit.inputs import as_documents
 
 OBSERVER = "HuggingFaceTB/SmolLM2-135M"
 PERFORMER = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -32,5 +32,5 @@ class ZeroShot:
         """One mapping per text, in order. For a text of under two tokens every score is None."""
         return [
             dict(zero_shot_scores(tokens, self._padding_id) or dict.fromkeys(SCORES))
-            for tokens in self._scorer.score(as_texts(texts))
+            for tokens in self._scorer.score([document.text for document in as_documents(texts)])
         ]

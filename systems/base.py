@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from common.data.boundaries import Boundaries
 from common.data.document import Document, labels_of
@@ -48,6 +48,8 @@ class System(ABC, Generic[ConfigT]):
     config_type: ClassVar[type[SystemConfig]] = SystemConfig
     takes_extra_texts: ClassVar[bool] = False
     """Whether a boundary finder also learns from subtask A texts; see `as_whole_texts`."""
+    characters_per_step: ClassVar[int] = 200_000
+    """Of a corpus. More for a system that loads its models again for each step."""
     version: ClassVar[int] = 1
     """Raise it when the same config would train another model, so that cached runs are redone."""
 
@@ -93,16 +95,47 @@ class Predictions(NamedTuple):
     """Whether the system read only the start of each text."""
 
 
+class Rating(NamedTuple):
+    log_odds: float
+    """That a machine wrote some of the window."""
+    passage: tuple[int, int]
+    """The characters that it would have written."""
+    truncated: bool = False
+
+
 class Classifier(System[ConfigT]):
+    screens: ClassVar[bool] = False
+    """Whether it always reads normalised windows; any other does so once it is calibrated."""
+
     @abstractmethod
     def predict(self, texts: Sequence[str]) -> Predictions:
         """Takes at least one text."""
+
+    def rate(self, windows: Sequence[str]) -> list[Rating]:
+        probabilities, truncated = self.predict(windows)
+        logs = np.log(np.array([probabilities[:, 1:].sum(1), probabilities[:, 0]], float) + 1e-300)
+        rows = zip((logs[0] - logs[1]).tolist(), windows, truncated, strict=True)
+        return [Rating(log_odds, (0, len(window)), cut) for log_odds, window, cut in rows]
 
 
 class BoundaryFinder(System[ConfigT]):
     @abstractmethod
     def predict(self, texts: Sequence[str]) -> Boundaries:
         """Takes at least one text."""
+
+
+class Marker(Classifier[ConfigT]):
+    """A classifier that also finds boundaries."""
+
+    screens = True
+
+    @abstractmethod
+    def find_boundaries(self, texts: Sequence[str]) -> Boundaries: ...
+
+
+def binary(log_odds: ArrayLike, truncated: Sequence[bool]) -> Predictions:
+    machine = (1 + np.tanh(np.asarray(log_odds, float) / 2)) / 2
+    return Predictions(np.column_stack([1 - machine, machine]), truncated)
 
 
 def require_two_classes(name: str, train: Sequence[Document], dev: Sequence[Document]) -> None:

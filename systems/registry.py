@@ -12,6 +12,10 @@ if TYPE_CHECKING:
 
 # Names that share a class differ in their settings, which the profiles hold.
 SYSTEMS = {
+    "unified": "unified.system:Unified",
+    "unified-fast": "unified.system:Unified",
+    "binoculars": "baselines.zero_shot:ZeroShotDetector",
+    "fast-detectgpt": "baselines.zero_shot:ZeroShotDetector",
     "genaios": "genaios.system:LLMixtic",
     "genaios-gpt2": "genaios.system:LLMixtic",
     "lr-tfidf": "baselines.linear:TfidfRegression",
@@ -41,6 +45,10 @@ SYSTEMS = {
     "kinit-english-expert": "encoder:Encoder",
 }
 
+# These come trained and calibrated.
+SHIPPED = ("unified", "unified-fast", "binoculars", "fast-detectgpt")
+SHIPPED_FOLDER = Path(__file__).with_name("shipped")
+
 
 def system_class(name: str) -> "type[System[Any]]":
     if name not in SYSTEMS:
@@ -64,6 +72,18 @@ def create(
     name: str, profile: "Profile", *changes: dict[str, Any], **options: Any
 ) -> "System[Any]":
     return system_class(name)(name, configure(name, profile, *changes), **options)
+
+
+def locate(name_or_dir: str | Path | None) -> Path:
+    """A saved model of the user's wins over a shipped one of the same name, unless none is named."""
+    if name_or_dir is None:
+        return SHIPPED_FOLDER / SHIPPED[0]
+    path = Path(name_or_dir).expanduser()
+    if str(name_or_dir).lower() in SHIPPED and not (path / "model.json").exists():
+        return SHIPPED_FOLDER / str(name_or_dir).lower()
+    if not path.exists():
+        raise MgtkitError(f"{path} is not a saved model, nor one of {', '.join(SHIPPED)}")
+    return path.resolve()
 
 
 def load(folder: Path, **options: Any) -> "tuple[System[Any], str]":

@@ -31,6 +31,8 @@ class Document:
     model: str | None = None
     source: str | None = None
     group: str | None = None
+    problem: str | None = None
+    """Why there is no text to read."""
 
 
 class Sizes(NamedTuple):

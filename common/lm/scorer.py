@@ -1,7 +1,7 @@
 """The one scorer: a single pass of each model gives every statistic that a request asks for."""
 
-from collections.abc import Iterable, Iterator, Sequence, Sized
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
+from functools import cached_property, partial
 from itertools import islice
 
 import numpy as np
@@ -19,8 +19,11 @@ from common.lm.loading import Runtime
 from common.lm.reduction import reduce_logits
 from common.lm.request import Request, TokenStatistics
 from common.progress import progress
+from common.runner import cluster
+from common.runner.steps import in_steps
 
 TEXTS_PER_STEP = 256  # read, sorted by length and written to the cache together
+_CHARACTERS_PER_TASK = 200_000
 
 Rows = list[NDArray[np.float32]]  # the hidden layers asked for, then all statistics side by side
 
@@ -52,6 +55,8 @@ class Scorer:
     def score(self, texts: Iterable[str]) -> Iterator[TokenStatistics]:
         """One result per text, in order. Memory does not grow with the number of texts."""
         name = self.request.models[0].partition("@")[0].rpartition("/")[2]
+        if self._cache and isinstance(texts, Sequence) and cluster.is_connected.get():
+            self._fill_cache_on_cluster(self._cache, texts)
         remaining = iter(texts)
         with progress(name, len(texts) if isinstance(texts, Sized) else None, "text") as bar:
             while step := list(islice(remaining, TEXTS_PER_STEP)):
@@ -66,6 +71,19 @@ class Scorer:
                     self._cache.write(fresh)
                 known |= fresh
                 yield from (known[text] for text in step)
+
+    def _fill_cache_on_cluster(self, cache: StatisticsCache, texts: Sequence[str]) -> None:
+        missing = []
+        for step in in_steps(dict.fromkeys(texts), len, _CHARACTERS_PER_TASK):
+            known = cache.read(step)
+            missing += [text for text in step if text not in known]
+        if missing:
+            tasks = partial(in_steps, missing, len, _CHARACTERS_PER_TASK)
+            build = partial(_remote_work, self.request, self.runtime.dtype_name)
+            with progress("scoring on Ray", len(missing), "text") as bar:
+                for scored in cluster.map_on_cluster(build, tasks):
+                    cache.write(scored)
+                    bar.update(len(scored))
 
     def _compute(self, texts: Sequence[str]) -> Iterator[tuple[int, TokenStatistics]]:
         """Yield (index, result) as each text is finished."""
@@ -136,3 +154,8 @@ class Scorer:
             ):
                 results.append(reduce_logits(few, few_targets, self.request.statistics))
         return torch.cat(results)
+
+
+def _remote_work(request: Request, dtype: str) -> Callable[[list[str]], dict[str, TokenStatistics]]:
+    scorer = Scorer(request, Runtime.choose(dtype=dtype))
+    return lambda texts: dict(zip(texts, scorer.score(texts), strict=True))

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from functools import cache
 from importlib.resources import files
+from itertools import pairwise
 
 ZERO_WIDTH_JOINER = "\u200d"
 
@@ -50,7 +51,7 @@ def restore_latin(text: str) -> str:
     if not any(has_latin):
         return text
     for order in (range(len(words)), range(len(words))[::-1]):
-        for previous, index in zip(order, order[1:], strict=False):
+        for previous, index in pairwise(order):
             foreign[index] |= foreign[previous] and not has_latin[index]
     kept = iter(foreign)
     return _WORD.sub(lambda word: word[0] if next(kept) else word[0].translate(latin_twins()), text)

@@ -1,6 +1,7 @@
 """The saved-model format: a folder of JSON and safetensors, described by `model.json`."""
 
-from collections.abc import Callable
+import json
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
@@ -8,10 +9,12 @@ from pydantic import ValidationError
 
 from common.errors import MgtkitError, name_some
 from common.files import file_sha256, fingerprint, staged
+from common.lm.revisions import identity
 from common.settings import Settings, explain
 
 DESCRIPTION_FILE = "model.json"
 WEIGHTS_FILE = "weights.safetensors"
+_IDENTITIES_FILE = "language_models.json"
 
 
 class Description(Settings):
@@ -63,3 +66,15 @@ def open_folder(folder: Path) -> Description:
     ]:
         raise MgtkitError(f"{folder} has missing or altered files: {name_some(damaged)}")
     return description
+
+
+def write_identities(folder: Path, models: Sequence[str]) -> None:
+    """Frozen language models are not copied into a saved model, only named."""
+    (folder / _IDENTITIES_FILE).write_text(json.dumps([*map(identity, models)]))
+
+
+def check_identities(folder: Path, models: Sequence[str]) -> None:
+    trained_with = json.loads((folder / _IDENTITIES_FILE).read_bytes())
+    for model, expected in zip(models, trained_with, strict=True):
+        if identity(model) != expected:
+            raise MgtkitError(f"{model} has changed since {folder} was trained on it")

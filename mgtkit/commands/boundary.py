@@ -1,5 +1,6 @@
 """Find the first word of each text that a machine wrote."""
 
+import json
 from argparse import Namespace
 
 from mgtkit.commands import prediction
@@ -9,4 +10,8 @@ __all__ = ["add_arguments", "run"]
 
 
 def run(arguments: Namespace) -> None:
-    prediction.run(arguments, lambda detector, documents: detector.boundary_documents(documents))
+    inputs = prediction.checked_inputs(arguments)
+    job, _ = prediction.new_job(arguments, inputs, "boundary_documents")
+    with prediction.results(job, arguments) as rows:
+        for row in () if arguments.output else rows:
+            print(json.dumps(row))

@@ -1,71 +1,115 @@
-"""What the predicting commands share: their arguments, their input and their output."""
+"""What the predicting commands share: their arguments, and the job that they run."""
 
-import json
+import sys
 from argparse import ArgumentParser, Namespace
-from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from common.errors import MgtkitError, name_some
+from common.errors import MgtkitError
+from mgtkit.commands.arguments import add_columns, add_model, add_ray, columns_of, inputs_of
+from systems import registry
 
 if TYPE_CHECKING:
-    from common.data.document import Document
+    from common.io.reader import Inputs
+    from common.runner.job import Job, Work
     from mgtkit.detector import Detector
-
-Predict = Callable[["Detector", Sequence["Document"]], Sequence[Mapping[str, object]]]
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "files", nargs="*", type=Path, metavar="FILE", help="JSON Lines with a 'text'"
+        "files",
+        nargs="*",
+        type=Path,
+        metavar="FILE",
+        help="documents, tables or folders; - or nothing for standard input",
     )
+    parser.add_argument("--text", action="append", default=[], help="a text; may be repeated")
+    add_model(parser)
     parser.add_argument(
-        "--text", action="append", default=[], help="a text to read; may be repeated"
+        "--output",
+        type=Path,
+        metavar="FILE",
+        help=".jsonl, .csv, .tsv or .parquet; the same command resumes a job that was cut off",
     )
-    parser.add_argument(
-        "--model", required=True, metavar="DIR", help="a folder from `mgtkit train`"
-    )
-    parser.add_argument("--output", type=Path, metavar="FILE", help="JSON Lines (standard output)")
-    parser.add_argument("--overwrite", action="store_true", help="replace an existing output file")
+    parser.add_argument("--overwrite", action="store_true", help="replace earlier results")
+    add_columns(parser, "text", "id")
+    add_ray(parser)
 
 
-def _documents(arguments: Namespace) -> list["Document"]:
-    from common.data.document import Document
-    from common.io.jsonl import read_documents
+def checked_inputs(arguments: Namespace, *other_outputs: Path | None) -> "Inputs":
+    from common.io.source import STANDARD_INPUT
+    from common.io.writers import check_writable
+    from common.runner.job import check_output
 
-    if not arguments.files and not arguments.text:
-        raise MgtkitError("give a file, or --text")
-    documents: list[Document] = []
-    for path in arguments.files:
-        documents += read_documents(path, labelled=False, first_id=len(documents))
-    documents += [Document(*item) for item in enumerate(arguments.text, len(documents))]
-    if not documents:
-        raise MgtkitError(f"no texts in {name_some(arguments.files)}")
-    counts = Counter(str(document.id) for document in documents)
-    if repeated := [identifier for identifier, count in counts.items() if count > 1]:
-        raise MgtkitError(f"results could not be told apart; duplicated ids: {name_some(repeated)}")
-    return documents
-
-
-def _check_output(arguments: Namespace) -> None:
-    output = arguments.output
-    if output is None or not output.exists():
-        return
-    if not output.is_file() or any(map(output.samefile, arguments.files)):
-        raise MgtkitError(f"{output} is an input, or not a plain file; choose another --output")
-    if not arguments.overwrite:
-        raise MgtkitError(f"{output} exists; choose another --output, or pass --overwrite")
+    paths = arguments.files
+    if arguments.ray and Path(arguments.ray).exists() and arguments.ray != "local":
+        raise MgtkitError(f"--ray took {arguments.ray} for its address; put the files before it")
+    if not paths and not arguments.text:
+        if sys.stdin.isatty():
+            raise MgtkitError("give a file, a folder, or --text")
+        paths = [STANDARD_INPUT]
+    outputs = [path for path in (arguments.output, *other_outputs) if path]
+    if len({path.resolve() for path in outputs}) < len(outputs):
+        raise MgtkitError("the results and the report need different files")
+    inputs = inputs_of(arguments, paths, texts=arguments.text, left_out=outputs)
+    if arguments.ray and inputs.has_pipe:
+        raise MgtkitError("--ray reads files and folders, not a pipe")
+    if arguments.output:
+        check_writable(arguments.output)
+    for path in outputs:
+        check_output(path, inputs, overwrite=arguments.overwrite)
+    return inputs
 
 
-def run(arguments: Namespace, predict: Predict) -> None:
-    from common.io.jsonl import write_rows
+def _work(detector: "Detector", method: str, options: dict[str, Any]) -> "Work":
+    return partial(getattr(detector, method), **options)
+
+
+def _remote_work(model: str | Path, signature: str, method: str, options: dict[str, Any]) -> "Work":
     from mgtkit.detector import load
 
-    _check_output(arguments)
-    documents = _documents(arguments)
-    rows = predict(load(arguments.model), documents)
-    if arguments.output:
-        write_rows(arguments.output, rows)
-    else:
-        print(*map(json.dumps, rows), sep="\n")
+    detector = load(model)
+    if detector.signature != signature:
+        raise MgtkitError(f"a worker has another model than {signature} at {model}")
+    return _work(detector, method, options)
+
+
+def new_job(
+    arguments: Namespace, inputs: "Inputs", method: str, **options: Any
+) -> "tuple[Job, Detector]":
+    """`method` is the Detector's, and takes documents and `options`."""
+    from common.files import fingerprint
+    from common.runner.job import Job, count_documents
+    from mgtkit.detector import load
+
+    folder, total = registry.locate(arguments.model), count_documents(inputs)
+    detector = load(arguments.model)
+    calibration = detector.calibration.model_dump() if detector.calibration else None
+    settings = {
+        "command": method,
+        "model": fingerprint([detector.signature, calibration]),
+        "options": fingerprint([options, columns_of(arguments), arguments.input_format]),
+    }
+    # Each machine has the shipped models in a place of its own.
+    model = folder.name if folder.parent == registry.SHIPPED_FOLDER else folder
+    remote = partial(_remote_work, model, detector.signature, method, options)
+    step_size = detector.system.characters_per_step
+    return Job(
+        inputs, total, step_size, _work(detector, method, options), remote, settings
+    ), detector
+
+
+@contextmanager
+def results(job: "Job", arguments: Namespace) -> Iterator[Iterator[Any]]:
+    """The rows, in order. With --output, they come once that file is whole."""
+    from common.runner.cluster import connected
+
+    with connected(arguments.ray):
+        if arguments.output:
+            with job.written(arguments.output, overwrite=arguments.overwrite) as rows:
+                yield rows
+        else:
+            yield (row for step in job.steps() for row in step)

@@ -3,6 +3,8 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from mgtkit.commands.arguments import add_columns, columns_of
+
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
@@ -17,9 +19,10 @@ def add_arguments(parser: ArgumentParser) -> None:
         type=str.upper,
         help="by default, told from the gold labels",
     )
+    add_columns(parser, "id", "label")
 
 
 def run(arguments: Namespace) -> None:
     from common.scoring import score_files
 
-    print(score_files(arguments.gold, arguments.pred, arguments.subtask))
+    print(score_files(arguments.gold, arguments.pred, arguments.subtask, columns_of(arguments)))

@@ -1,4 +1,4 @@
-"""Train a system on labelled JSON Lines, and save it as a folder."""
+"""Train a system on labelled texts, and save it as a folder."""
 
 import tomllib
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from common.errors import MgtkitError
+from mgtkit.commands.arguments import add_columns, inputs_of
 from systems import registry
 
 
@@ -47,30 +48,35 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="change a setting of the profile, such as schedule.epochs=5",
     )
     parser.add_argument("--output", type=Path, required=True, metavar="DIR")
+    add_columns(parser, "text", "id", "label")
 
 
 def run(arguments: Namespace) -> None:
+    from common.cache_size import bounded_cache
     from common.data.boundaries import as_whole_texts
-    from common.io.jsonl import read_documents
+    from common.io.reader import readable
     from common.progress import announce
     from common.training.saved import require_unused
+    from mgtkit import training
     from systems.profiles import load_profile
 
     require_unused(arguments.output)
-    train = list(read_documents(arguments.train, labelled=True))
-    dev = list(read_documents(arguments.dev, labelled=True)) if arguments.dev else []
+    train, dev, extra = (
+        readable(inputs_of(arguments, [path], labelled=True)) if path else []
+        for path in (arguments.train, arguments.dev, arguments.extra)
+    )
     profile = load_profile(arguments.profile)
     system = registry.create(arguments.system, profile, *arguments.set, cache=True)
     if arguments.extra:
         if not system.takes_extra_texts:
             raise MgtkitError(f"{system.name} takes no --extra texts")
-        train += as_whole_texts(list(read_documents(arguments.extra, labelled=True)))
+        train += as_whole_texts(extra)
     if profile.smoke_test and system.config != registry.configure(
         system.name, load_profile("cpu"), *arguments.set
     ):
         announce(
             f"The {profile.name} profile trains a toy model; for a real one, use --profile cpu"
         )
-    system.fit(train, dev)
-    system.save(arguments.output)
+    with bounded_cache():
+        training.train(system, arguments.output, train, dev)
     announce(f"Trained {system.name} on {len(train):,} texts and saved it to {arguments.output}")

@@ -1,6 +1,5 @@
 """LLMixtic as a system: extract the features, then train or run the head."""
 
-import json
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
@@ -11,17 +10,14 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor
 
 from common.data.document import Document, labels_of, texts_of, with_dev
-from common.errors import MgtkitError
-from common.lm.revisions import identity, pin
+from common.lm.revisions import pin
 from common.lm.scorer import Scorer
 from common.training.classifying import train_classifier
 from common.training.loop import Schedule, in_batches, seeded
-from common.training.saved import WEIGHTS_FILE
+from common.training.saved import WEIGHTS_FILE, check_identities, write_identities
 from systems.base import Classifier, Predictions, SystemConfig, count_classes
 from systems.genaios.features import DEFINITIONS, Feature, feature_columns, feature_request
 from systems.genaios.head import Head
-
-_IDENTITIES_FILE = "language_models.json"
 
 
 class LLMixticConfig(SystemConfig):
@@ -41,6 +37,7 @@ class LLMixticConfig(SystemConfig):
 
 class LLMixtic(Classifier[LLMixticConfig]):
     config_type = LLMixticConfig
+    characters_per_step = 5_000_000
     head: Head
 
     def extract(self, texts: Sequence[str]) -> tuple[list[Tensor], list[bool]]:
@@ -108,13 +105,10 @@ class LLMixtic(Classifier[LLMixticConfig]):
 
     def write_state(self, folder: Path) -> None:
         save_file(self.head.state_dict(), folder / WEIGHTS_FILE)
-        (folder / _IDENTITIES_FILE).write_text(json.dumps([*map(identity, self.config.models)]))
+        write_identities(folder, self.config.models)
 
     def read_state(self, folder: Path) -> None:
-        trained_with = json.loads((folder / _IDENTITIES_FILE).read_bytes())
-        for model, expected in zip(self.config.models, trained_with, strict=True):
-            if identity(model) != expected:
-                raise MgtkitError(f"{model} has changed since {folder} was trained on its features")
+        check_identities(folder, self.config.models)
         weights = load_file(folder / WEIGHTS_FILE)
         self.head = self._new_head(len(weights["classify.bias"])).eval()
         self.head.load_state_dict(weights)

@@ -1,6 +1,5 @@
 """A QLoRA sequence classifier: trained on the 4-bit model, and run on the unquantised one."""
 
-import json
 from collections.abc import Sequence
 from contextlib import nullcontext
 from pathlib import Path
@@ -15,14 +14,11 @@ from torch.nn.functional import pad
 from common.data.document import Document
 from common.errors import MgtkitError, import_extra
 from common.lm.loading import import_bitsandbytes, load_model
-from common.lm.revisions import identity
 from common.training.dropout import QuickDropout
-from common.training.saved import WEIGHTS_FILE
+from common.training.saved import WEIGHTS_FILE, check_identities, write_identities
 from systems.base import require_two_classes
 from systems.encoder import Encoder
 from systems.pretrained import EncoderConfig
-
-_IDENTITY_FILE = "language_model.json"
 
 
 class AdapterConfig(EncoderConfig):
@@ -96,11 +92,10 @@ class AdapterClassifier(Encoder[AdapterConfig]):
 
     def write_state(self, folder: Path) -> None:
         save_file(self._trained_weights(), folder / WEIGHTS_FILE)
-        (folder / _IDENTITY_FILE).write_text(json.dumps(identity(self.config.model)))
+        write_identities(folder, [self.config.model])
 
     def read_state(self, folder: Path) -> None:
-        if identity(self.config.model) != json.loads((folder / _IDENTITY_FILE).read_bytes()):
-            raise MgtkitError(f"{self.config.model} has changed since {folder} was trained on it")
+        check_identities(folder, [self.config.model])
         self._load_trained(load_file(folder / WEIGHTS_FILE))
 
 

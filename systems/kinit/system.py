@@ -24,6 +24,7 @@ _MEMBERS_FOLDER = "members"
 
 class Ensemble(Classifier[EnsembleConfig]):
     config_type = EnsembleConfig
+    characters_per_step = 5_000_000
 
     def fit(self, train_set: Sequence[Document], dev: Sequence[Document] = ()) -> None:
         """As in the paper, `dev` joins `train_set` for thresholds, robust members and experts."""

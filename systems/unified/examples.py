@@ -60,7 +60,7 @@ def examples_of(documents: Sequence[Document], splicing: Splicing) -> list[Examp
 
 def _shared_opening(text: str, humans: Sequence[str]) -> int:
     """Many generated texts go on from the first words of their original."""
-    length = max((len(commonprefix([text, human])) for human in humans), default=0)
+    length = max((len(commonprefix([text, human])) for human in humans), default=0)  # noqa: RUF071
     return text.rfind(" ", 0, length + 1) + 1 if length >= _MIN_SHARED_OPENING else 0
 
 

@@ -1,6 +1,6 @@
 """What the network sees of each token: hidden states and statistics, a byte each."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -14,7 +14,8 @@ from common.cache import TextCache
 from common.lm.loading import Runtime
 from common.lm.request import Request, Statistic, TokenStatistics
 from common.lm.scorer import Scorer
-from common.progress import progress
+from common.progress import nested, progress
+from common.runner.steps import in_steps
 from common.settings import Settings
 
 STATISTICS: tuple[Statistic, ...] = ("observed", "top", "entropy", "rank")
@@ -87,10 +88,13 @@ class Extractor:
 
     def extract(self, texts: Sequence[str]) -> Iterator[Features]:
         with progress("reading", len(texts), "text") as bar:
-            for step in _steps(texts):
+            for step in in_steps(texts, len, _CHARACTERS_PER_STEP):
                 blocks = self._read(step)
                 missing = [text for text in dict.fromkeys(step) if text not in blocks]
-                fresh = dict(zip(missing, map(_blocks, self.scorer.score(missing)), strict=True))
+                with nested():
+                    fresh = dict(
+                        zip(missing, map(_blocks, self.scorer.score(missing)), strict=True)
+                    )
                 for name, cache in self._caches.items():
                     cache.write({text: save({name: fresh[text][name]}) for text in fresh})
                 blocks |= fresh
@@ -106,15 +110,3 @@ class Extractor:
             for text in texts
             if stored and all(text in blobs for blobs in stored.values())
         }
-
-
-def _steps(texts: Iterable[str]) -> Iterator[list[str]]:
-    step: list[str] = []
-    characters = 0
-    for text in texts:
-        step.append(text)
-        if (characters := characters + len(text)) >= _CHARACTERS_PER_STEP:
-            yield step
-            step, characters = [], 0
-    if step:
-        yield step
