@@ -139,7 +139,7 @@ def _by_own_rule(system: Classifier[Any], texts: Sequence[str]) -> Iterator[tupl
 def load(
     name_or_dir: str | Path | None = None, *, device: str | None = None, dtype: str | None = None
 ) -> Detector:
-    """Open a shipped model, `unified` by default, or a folder from `mgtkit train` or `calibrate`."""
+    """Open a shipped model, `unified` by default, or a folder from `train` or `calibrate`."""
     folder = registry.locate(name_or_dir)
     system, signature = registry.load(folder, device=device, dtype=dtype)
     return Detector(system, signature, read_calibration(folder, reading_signature(signature)))

@@ -75,7 +75,7 @@ def create(
 
 
 def locate(name_or_dir: str | Path | None) -> Path:
-    """A saved model of the user's wins over a shipped one of the same name, unless none is named."""
+    """A name is a user's saved model before it is a shipped one. The default is never theirs."""
     if name_or_dir is None:
         return SHIPPED_FOLDER / SHIPPED[0]
     path = Path(name_or_dir).expanduser()

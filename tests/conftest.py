@@ -79,3 +79,15 @@ def tiny_profile(tiny, tmp_path_factory):
 def server():
     with support.loopback_server() as running:
         yield running
+
+
+@pytest.fixture(scope="session")
+def screener(tiny_profile, tmp_path_factory):
+    """The folder of a tiny `unified`, trained and calibrated by the command."""
+    folder = tmp_path_factory.mktemp("screener")
+    rows = [{"text": support.prose(0, seed), "label": "human"} for seed in range(1050)]
+    rows += [{"text": support.prose(1, seed), "label": "machine"} for seed in range(400)]
+    train = support.write_jsonl(folder / "train.jsonl", rows)
+    options = ("--profile", tiny_profile, "--set", "schedule.epochs=2", "--set", "networks=1")
+    support.cli("train", "unified", "--train", train, *options, "--output", folder / "model")
+    return folder / "model"

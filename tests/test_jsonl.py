@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from common.data.document import Document
 from common.errors import MgtkitError
-from common.io import jsonl
+from common.io import jsonl, limits
 
 
 def read(tmp_path, content):
@@ -26,17 +26,17 @@ def test_a_file_as_windows_or_a_person_saves_it(tmp_path):
         (b"[1]", "one JSON object"),
         (b"[" * 100_000, "nested too deeply"),
         (b'{"text": "\xe9"}', "not UTF-8"),
-        (b'{"label": 1}', "'text' is missing"),
+        (b'{"label": 1}', "the text is empty"),
         (b'{"text": "a"}', "'label' must be"),
         (b'{"text": "a", "label": NaN}', "'label' must be"),
-        (b'{"text": "a", "label": 1, "id": null}', "'id' must be"),
+        (b'{"text": "a", "label": 1, "id": true}', "'id' must be"),
         (b" " * 300_000, "longer than"),
     ],
     ids=range(9),
 )
 def test_a_bad_line_is_named(tmp_path, monkeypatch, line, message):
-    monkeypatch.setattr(jsonl, "MAX_LINE_BYTES", 200_000)
-    with pytest.raises(MgtkitError, match=rf"texts\.jsonl:3\b.*{message}"):
+    monkeypatch.setattr(limits, "MAX_LINE_CHARACTERS", 200_000)
+    with pytest.raises(MgtkitError, match=rf"texts\.jsonl(:3|: line 3|, id 1)\b.*{message}"):
         read(tmp_path, b'{"text": "fine", "label": 0}\n\n' + line)
 
 

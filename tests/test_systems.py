@@ -23,6 +23,7 @@ CLASSIFIERS = [
     name for name in registry.SYSTEMS if issubclass(registry.system_class(name), Classifier)
 ]
 BOUNDARY_FINDERS = [name for name in registry.SYSTEMS if name not in CLASSIFIERS]
+BINARY = (*registry.SHIPPED, "kinit", "kinit-falcon", "kinit-mistral", "kinit-llama")
 ODD_TEXTS = ["", " \n", "🙂", "word", "a\ud83d", *TEXTS, "word " * 100_000]
 
 
@@ -32,6 +33,10 @@ def test_classifier_contract(tiny_profile, tmp_path, request, name, classes):
     if name in ("tuecicl-features", "tuecicl-joint"):
         request.getfixturevalue("spacy_model")
     system = registry.create(name, load_profile(str(tiny_profile)), cache=True)
+    if classes > 2 and name in BINARY:
+        with pytest.raises(mgtkit.MgtkitError, match="labels must be 0 or 1"):
+            system.fit(labelled(60, classes))
+        return
     system.fit(labelled(60, classes))
     held_out = labelled(36, classes, seed=1)
     predicted = system.predict(texts_of(held_out)).probabilities.argmax(1)

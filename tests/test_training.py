@@ -1,9 +1,17 @@
+import socket
+import subprocess
+import sys
+
 import pytest
 import torch
+from safetensors.torch import load_file
 
 from common.errors import MgtkitError
+from common.training import checkpoints
+from common.training.checkpoints import Checkpoint
 from common.training.dropout import QuickDropout, dropout
 from common.training.loop import Schedule, in_batches, seeded, train
+from tests.support import cli, labelled, write_jsonl
 
 
 def fit(errors, tokens_per_pass=100, **settings):
@@ -56,3 +64,68 @@ def test_quick_dropout_drops_its_share_and_keeps_the_mean():
         assert values.equal(dropout(ones, 0.1, training=True))
     assert (values == 0).float().mean().item() == pytest.approx(0.1, abs=0.003)
     assert values.mean().item() == pytest.approx(1, abs=0.004)
+
+
+def fit_with_dropout(checkpoint=None, die_after=None, **settings):
+    inputs, calls = torch.arange(24.0).view(8, 3) / 24, []
+
+    def loss(batch):
+        calls.append(batch)
+        if len(calls) == die_after:
+            raise KeyboardInterrupt
+        return (model(inputs[batch]) - 1).square().sum()
+
+    def validate():
+        return abs(model(inputs).mean().item() - 0.4)  # It passes its best on the way.
+
+    with seeded(0):
+        model = torch.nn.Sequential(torch.nn.Dropout(0.3), torch.nn.Linear(3, 1))
+        schedule = Schedule(epochs=6, batch_size=3, learning_rate=0.1, eval_steps=2, **settings)
+        train(model, schedule, [1] * 8, loss, validate, 100, checkpoint=checkpoint)
+    return model[1].weight.tolist(), len(calls)
+
+
+@pytest.mark.parametrize("die_after", [2, 4, 11])
+def test_a_killed_training_resumes_exactly(tmp_path, monkeypatch, die_after):
+    monkeypatch.setattr(checkpoints, "SECONDS_BETWEEN_SAVES", 0)
+    path, (weights, steps) = tmp_path / "state", fit_with_dropout()
+    with pytest.raises(KeyboardInterrupt):
+        fit_with_dropout(Checkpoint(path), die_after)
+    assert fit_with_dropout(Checkpoint(path)) == (weights, steps - die_after + 1)
+    assert not path.exists()
+
+
+def test_a_run_goes_on_from_an_early_stopped_one_but_not_the_other_way(tmp_path):
+    path, (weights, steps), early = (
+        tmp_path / "state",
+        fit_with_dropout(),
+        fit_with_dropout(patience=1),
+    )
+    assert fit_with_dropout(Checkpoint(path, keep=True), patience=1) == early
+    assert early[1] < steps
+    assert fit_with_dropout(Checkpoint(path, keep=True)) == (weights, steps - early[1])
+    assert fit_with_dropout(Checkpoint(path), patience=1) == early
+
+
+def test_two_processes_under_accelerate_train_the_same_adapter_as_one(tiny_profile, tmp_path):
+    texts = write_jsonl(tmp_path / "train.jsonl", labelled(41))
+    settings = ("dropout=0", "mixed_precision=false", "bits=0", "schedule.learning_rate=1e-3")
+    command = ["train", "kinit-mistral", "--train", texts, "--profile", tiny_profile]
+    command += [part for setting in settings for part in ("--set", setting)]
+    cli(*command, "--output", tmp_path / "one")
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = str(free.getsockname()[1])
+    launch = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2"]
+    launch += ["--master-addr", "127.0.0.1", "--master-port", port, "-m", "mgtkit"]
+    done = subprocess.run(
+        [*launch, *command, "--output", tmp_path / "two"],
+        capture_output=True,
+        text=True,
+        check=False,
+        timeout=300,
+    )
+    assert done.returncode == 0, done.stderr
+    assert "Training in 2 processes" in done.stderr
+    one, two = (load_file(tmp_path / name / "weights.safetensors") for name in ("one", "two"))
+    assert one["score.weight"].abs().max() > 5e-3
+    torch.testing.assert_close(two["score.weight"], one["score.weight"], atol=5e-4, rtol=0)

@@ -1,4 +1,4 @@
-"""Training texts that the corpora lack: small base models going on from the middle of a sentence."""
+"""Training texts that the corpora lack: small base models going on from mid-sentence."""
 
 import json
 import random

@@ -46,12 +46,12 @@ class Columns(NamedTuple):
 USUAL_COLUMNS = Columns()
 
 
-def cell(where: str, row: Mapping[str, Any], name: str) -> Any:
-    """None if it is absent or empty."""
+def cell(where: str, row: Mapping[str, Any], name: str, empty: str | None = None) -> Any:
+    """None if it is absent, and `empty` if it is the empty string."""
     value = row.get(column_key(name))
     if value is AMBIGUOUS:
         raise MgtkitError(f"{where}: two columns are named {name!r}; rename one")
-    return None if value == "" or value != value else value  # NaN differs from itself.
+    return empty if value == "" else None if value != value else value  # NaN differs from itself.
 
 
 def parse_id(where: str, value: object, *, untyped: bool = False) -> int | str:

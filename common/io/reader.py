@@ -119,10 +119,12 @@ class Inputs:
             for document in self._from_table(source, kind, positions):
                 read_any = True
                 yield document
-        except UnreadableError as error:
-            if read_any or (not in_folder and (kind in TABLES or kind == "xls")):
+        except MgtkitError as error:
+            is_table = kind in TABLES or kind == "xls"
+            if read_any or (is_table and not in_folder):
                 raise
-            yield Document(source.name, "", problem=error.reason)
+            reason = error.reason if isinstance(error, UnreadableError) else str(error)
+            yield Document(source.name, "", problem=reason)
 
     def _single(self, source: Source, text: str) -> Document:
         """Its label is the name of a folder that it lies in."""
@@ -150,7 +152,7 @@ class Inputs:
             if identifier is None:  # Among rows that have ids, a position could be taken for one.
                 identifier = where if column_key(columns.id or "id") in row else position
             identifier = parse_id(where, identifier, untyped=kind in UNTYPED)
-            document = as_document(identifier, cell(where, row, text_key))
+            document = as_document(identifier, cell(where, row, text_key, empty=""))
             known: dict[str, Any] = {
                 key: str(row[key])
                 for key in ("model", "source", "group")

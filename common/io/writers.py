@@ -30,7 +30,8 @@ def write_results(path: Path, rows: Rows) -> None:
     kind = suffix_of(path)
     with staged(path) as staging:
         if kind == "parquet":
-            return _write_parquet(staging, rows)
+            _write_parquet(staging, rows)
+            return
         opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
         # Excel needs the byte order mark to read UTF-8.
         with opener(

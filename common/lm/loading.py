@@ -3,10 +3,12 @@
 import logging
 import os
 import sys
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cache
 from types import ModuleType
 from typing import Any
+from unittest.mock import patch
 
 import torch
 
@@ -14,6 +16,7 @@ from common.errors import MgtkitError, import_extra
 from common.lm.request import Bits
 from common.lm.revisions import check_access, name_and_revision
 
+_FALCON_LINEAR = "transformers.models.falcon.modeling_falcon.FalconLinear"
 _DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
 
 
@@ -116,6 +119,8 @@ def load_model(
         )
     spread = runtime.device == torch.device("cuda") and torch.cuda.device_count() > 1
     device_map = "auto" if spread else {"": runtime.device}
-    return _from_pretrained(
-        auto_class, model, dtype=runtime.dtype, device_map=device_map, **options
-    )
+    # transformers quantises only plain linear layers, and would leave all of Falcon's as they are.
+    with patch(_FALCON_LINEAR, torch.nn.Linear) if bits else nullcontext():
+        return _from_pretrained(
+            auto_class, model, dtype=runtime.dtype, device_map=device_map, **options
+        )

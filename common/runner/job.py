@@ -53,9 +53,8 @@ def count_documents(inputs: Inputs) -> int | None:
         return None
     total = 0
     with progress("checking the input", None, "text") as bar:
-        for total, _ in enumerate(
-            with_distinct_ids(inputs.documents(ids_only=True), stop_at_once=False), 1
-        ):
+        for _ in with_distinct_ids(inputs.documents(ids_only=True), stop_at_once=False):
+            total += 1
             bar.update()
     if not total:
         raise MgtkitError(f"no texts in {name_some(inputs.paths)}")

@@ -1,17 +1,17 @@
 """Telling prose from code, tables and lists, and naming its language, with no download."""
 
 import re
-from functools import cache
-from typing import Any
 
 from common.text.windows import WORD
 
 ENGLISH = "en"
 # Frequent in English, and rare as words of other languages.
-_ENGLISH_WORDS = frozenset(
-    ["the", "of", "and", "to", "that", "it", "with", "for", "this", "was", "are", "be", "by", "on", "at", "from", "or", "not", "but", "have", "has", "had", "they", "you", "we", "he", "she", "his", "her", "their", "our", "your", "my", "its", "which", "who", "what", "when", "there", "were", "been", "will", "would", "can", "could", "should", "more", "than", "about", "into", "if", "very", "also", "some", "these", "those", "all", "because"]
+_ENGLISH_WORD = re.compile(
+    "the|of|and|to|that|it|with|for|this|was|are|be|by|on|at|from|or|not|but|have|has|had|they|"
+    "you|we|he|she|his|her|their|our|your|my|its|which|who|what|when|there|were|been|will|would|"
+    "can|could|should|more|than|about|into|if|very|also|some|these|those|all|because"
 )
-_SHARED_WORDS = frozenset(["a", "an", "as", "i", "in", "is", "no", "so", "me", "do"])
+_LINKING_WORD = re.compile(f"{_ENGLISH_WORD.pattern}|a|an|as|i|in|is|no|so|me|do")
 _SURELY_ENGLISH, _BARELY_ENGLISH = 0.2, 0.06
 _MIN_WORDY_SHARE = 0.5
 _MAX_CODE_SHARE = 0.025
@@ -26,26 +26,25 @@ def _words(text: str) -> list[str]:
     return [_OUTER_MARKS.sub("", word) for word in WORD.findall(text.lower())]
 
 
-@cache
-def _identifier() -> Any:
-    import py3langid
-
-    return py3langid
+def _count(pattern: re.Pattern[str], words: list[str]) -> int:
+    return sum(map(bool, map(pattern.fullmatch, words)))
 
 
 def language_of(text: str) -> str:
     """An ISO 639-1 code. Common words settle most English, names and slang notwithstanding."""
     words = _words(text)
-    if sum(word in _ENGLISH_WORDS for word in words) >= _SURELY_ENGLISH * len(words):
+    if _count(_ENGLISH_WORD, words) >= _SURELY_ENGLISH * len(words):
         return ENGLISH
-    return str(_identifier().classify(text)[0])
+    import py3langid
+
+    return str(py3langid.classify(text)[0])
 
 
 def is_prose(text: str, language: str) -> bool:
     text = _FORMULA.sub("x", text)
     words = _words(text)
     wordy = [w for w in words if w and len(w) < 40 and not _NOT_IN_A_WORD.search(w)]
-    linking = sum(word in _ENGLISH_WORDS or word in _SHARED_WORDS for word in words)
+    linking = _count(_LINKING_WORD, words)
     running = sum(word.isalpha() and word.islower() for word in text.split(" "))
     is_list = linking < _BARELY_ENGLISH * len(words) and running < len(words) / 2
     return (

@@ -13,7 +13,7 @@ from common.lm.batching import Batch, padded_batches
 from common.progress import announce, progress
 from common.settings import Settings
 from common.training.checkpoints import Checkpoint, Position
-from common.training.processes import Processes
+from common.training.processes import Processes, is_main_process
 
 _BATCHES_PER_POOL = 16  # sorted by length together
 
@@ -62,6 +62,8 @@ def train(
     steps_per_epoch = math.ceil(len(lengths) / schedule.batch_size)
     steps = schedule.epochs * steps_per_epoch
     optimiser, processes = _optimiser(list(trained.values()), schedule), Processes()
+    if processes.count > 1 and is_main_process():
+        announce(f"Training in {processes.count} processes")
     best, at = _copy(trained), Position(errors=[to_beat])
     if checkpoint and (saved := checkpoint.position(schedule.patience)):
         checkpoint.restore(trained, best, optimiser)

@@ -38,7 +38,7 @@ def tally(verdicts: Mapping[str, int], fpr: float | None) -> str:
         f"{total:,} text{'s' * (total != 1)}: {flagged:,} flagged, {total - scored:,} not scored."
     )
     if fpr and scored * fpr >= 0.5:
-        line += f" If people had written them all, about {scored * fpr:,.0f} could be flagged by chance."
+        line += f" If all were human, about {scored * fpr:,.0f} could be flagged by chance."
     return line
 
 

@@ -40,7 +40,9 @@ class AdapterClassifier(Encoder[AdapterConfig]):
     def _load_model(self, source: str, *, training: bool = False, **options: Any) -> Any:
         import_bitsandbytes()  # before peft imports it
         peft, config = import_extra("peft", "kinit"), self.config
-        runtime = self.runtime.on_one_device(self.runtime.dtype)
+        runtime = self.runtime.on_one_device(
+            self.runtime.dtype if config.mixed_precision else torch.float32
+        )
         bits = config.bits if training and config.bits else None
         self._tokenizer.pad_token = self._tokenizer.eos_token
         options |= {"num_labels": 1, "pad_token_id": self._tokenizer.eos_token_id}

@@ -60,7 +60,7 @@ class Network(nn.Module):
         )
 
     def forward(self, texts: Sequence[Tensor]) -> Tensor:
-        """(texts, longest, 3): each token's evidence, and its scores as a first and a last token."""
+        """(texts, longest, 3): each token's evidence, and its scores as a first or last one."""
         lengths, device = [len(text) for text in texts], self.centre.device
         chunks = torch.cat(list(texts)).split(_TOKENS_PER_PRODUCT)
         tokens = gelu(torch.cat([self._project(chunk.to(device)) for chunk in chunks]))
