@@ -13,7 +13,7 @@ from common.errors import MgtkitError
 from common.files import write_text
 
 CHECKOUT = Path(__file__).parents[1]
-# <!-- recorded: PAPER TABLE... --> or <!-- recorded: speed -->, up to <!-- end -->
+# <!-- recorded: PAPER TABLE... --> or <!-- recorded: speed [PART] -->, up to <!-- end -->
 _BLOCK = re.compile(r"(<!-- recorded: (.+?) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
@@ -24,7 +24,7 @@ def refreshed_pages(root: Path = CHECKOUT, recorded: Path = RECORDED) -> dict[Pa
     def block(match: re.Match[str]) -> str:
         subject, *tables = match[2].split()
         if subject == "speed":
-            body = recorded_markdown(recorded)
+            body = recorded_markdown(recorded, *tables)
         else:
             grids = grids_of(subject, cells_of(subject, runs))
             body = "\n\n".join(markdown_grid(grid) for grid in grids if grid.table in tables)

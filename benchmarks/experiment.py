@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from benchmarks.results import Basis, Measurement, Results
 from benchmarks.runs import Run, code_version
-from common.data.document import Document, Splits, Track, data_hash
+from common.data.document import Document, Sizes, Splits, Track, data_hash
 from common.data.sources import load_splits
 from common.errors import DownloadError, MissingDataError
 from common.metrics import bootstrap_interval
@@ -64,7 +64,7 @@ class Origin:
         return replace(cell, interval=list(bootstrap_interval(metric, *columns)))
 
     def noting(self, remark: str) -> "Origin":
-        return replace(self, note=f"{self.note}; {remark}")
+        return replace(self, note="; ".join(filter(None, (self.note, remark))))
 
 
 class Experiment:
@@ -89,6 +89,15 @@ class Experiment:
                 self._source, self._fallback = self._fallback, None
                 return self.splits(track)
         return self._splits[track]
+
+    def spare(self, track: Track) -> list[Document]:
+        """Training texts that the profile's size leaves out, and that share no original with it."""
+        used = self.splits(track).train
+        if track not in self.profile.sizes:
+            return []
+        groups, more = {d.group for d in used} - {None}, Sizes(4 * len(used), 0, 0)
+        rest = load_splits(self._source, track, more).train[len(used) :]
+        return [document for document in rest if document.group not in groups]
 
     def available(self, track: Track) -> Splits | None:
         try:

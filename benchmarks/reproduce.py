@@ -28,6 +28,7 @@ def reproduce(paper: str, profile: Profile, data: str | None, folder: Path) -> R
     from common.data.official import is_present
 
     module = import_module(f"benchmarks.papers.{paper}")
+    profile = profile.for_paper(paper)
     if not module.SAMPLED:
         profile = profile.replace(sizes={})
         if data is None and all(map(is_present, module.TRACKS)):

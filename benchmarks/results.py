@@ -11,7 +11,7 @@ RECORDED = Path(__file__).with_name("recorded")
 RESULTS_FILE = "results.json"
 FORMAT_VERSION = 1
 
-Basis = Literal["reproduced", "replayed", "stand-in", "quoted", "not-run"]
+Basis = Literal["reproduced", "replayed", "stand-in", "measured", "quoted", "not-run"]
 
 
 class Key(NamedTuple):

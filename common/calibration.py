@@ -61,14 +61,17 @@ def texts_needed(fpr: float) -> int:
 
 
 def binned(words: Sequence[int], scores: Sequence[float], fpr: float) -> tuple[Bin, ...]:
-    """As many bins as have room for `fpr`, of nearly equal size. Equal lengths share a bin."""
-    lengths, needed = sorted(words), texts_needed(fpr)
-    count, edges = min(MAX_BINS, len(lengths) // needed), [0]
-    for number in range(1, count):
-        edge = lengths[number * len(lengths) // count]
-        below = bisect.bisect_left(lengths, edge)
-        if min(below - bisect.bisect_left(lengths, edges[-1]), len(lengths) - below) >= needed:
-            edges.append(edge)
+    """As many bins as have room for `fpr`. Equal lengths share a bin.
+
+    The last is the largest: long documents have many long windows, and need the finest p-values.
+    """
+    lengths, needed, edges = sorted(words), texts_needed(fpr), [0]
+    size, below = max(needed, len(lengths) // (2 * MAX_BINS - 1)), 0
+    while len(edges) < MAX_BINS and below + size <= len(lengths):
+        below = bisect.bisect_right(lengths, lengths[below + size - 1])
+        if len(lengths) - below < needed:
+            break
+        edges.append(lengths[below])
     pairs = sorted(zip(scores, words, strict=True))
     return tuple(
         Bin(min_words=low, scores=tuple(score for score, size in pairs if low <= size < high))

@@ -46,11 +46,16 @@ def auc(gold: ArrayLike, scores: ArrayLike) -> float:
     return float(beaten.mean() / 2 / len(human))
 
 
+def threshold_at_fpr(gold: ArrayLike, scores: ArrayLike, fpr: float) -> float:
+    """The lowest score that at most `fpr` of the human texts exceed."""
+    human, _ = _by_class(gold, scores)
+    allowed = int(fpr * len(human) + 1e-9)
+    return -np.inf if allowed >= len(human) else float(human[-allowed - 1])
+
+
 def tpr_at_fpr(gold: ArrayLike, scores: ArrayLike, fpr: float) -> float:
     """The most machine texts that any threshold catches while flagging at most `fpr` of humans."""
-    human, machine = _by_class(gold, scores)
-    allowed = int(fpr * len(human) + 1e-9)
-    return 1.0 if allowed >= len(human) else float(np.mean(machine > human[-allowed - 1]))
+    return float(np.mean(_by_class(gold, scores)[1] > threshold_at_fpr(gold, scores, fpr)))
 
 
 def bootstrap_interval(metric: Callable[..., Any], *columns: ArrayLike) -> tuple[float, float]:

@@ -9,6 +9,7 @@ from typing import Any, TypedDict
 from common.calibration import DEFAULT_FPR, Calibration, read_calibration
 from common.data.document import Document, texts_of
 from common.errors import MgtkitError
+from common.files import fingerprint
 from common.progress import nested, progress
 from common.runner.job import document_steps
 from mgtkit.inputs import Texts, as_documents
@@ -49,6 +50,11 @@ class Detector:
     ) -> None:
         self.system, self.calibration = system, calibration
         self.signature = calibration.signature if calibration else signature
+
+    @property
+    def fingerprint(self) -> str:
+        """Of the model and its thresholds: all that a verdict depends on."""
+        return fingerprint([self.signature, self.calibration and self.calibration.model_dump()])
 
     def _steps(self, texts: Texts) -> Iterator[list[Document]]:
         total = len(texts) if isinstance(texts, Sized) and not isinstance(texts, str) else None
@@ -140,6 +146,9 @@ def load(
     name_or_dir: str | Path | None = None, *, device: str | None = None, dtype: str | None = None
 ) -> Detector:
     """Open a shipped model, `unified` by default, or a folder from `train` or `calibrate`."""
-    folder = registry.locate(name_or_dir)
-    system, signature = registry.load(folder, device=device, dtype=dtype)
+    return open_detector(registry.locate(name_or_dir), device=device, dtype=dtype)
+
+
+def open_detector(folder: Path, **options: Any) -> Detector:
+    system, signature = registry.load(folder, **options)
     return Detector(system, signature, read_calibration(folder, reading_signature(signature)))

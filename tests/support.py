@@ -93,7 +93,7 @@ def write_profile(path, tiny, extends, **top_level):
     trained = '\nreading = { vectors = "trained", size = 16 }'
     mixed = "\nmixed_schedule = { epochs = 1 }"
     steps = "schedule = { epochs = 3, batch_size = 8, learning_rate = 0.02, eval_steps = 4 }"
-    adapter = f"max_tokens = 24\nrank = 4\n{steps}"
+    adapter = f"max_tokens = 24\nrank = 4\nlayers = 2\n{steps}"
     pair = (
         f"observer = {json.dumps(models[0])}\nperformer = {json.dumps(models[1])}\nmax_tokens = 24"
     )

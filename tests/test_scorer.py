@@ -69,7 +69,7 @@ def test_statistics_match_plain_transformers_whatever_is_in_the_batch(tiny, arch
 
 @pytest.mark.parametrize("architecture", ["llama", "gpt2"])
 def test_processors_without_onednn_agree(tiny, monkeypatch, architecture):
-    monkeypatch.setattr(kernels, "has_onednn", lambda _: False)
+    monkeypatch.setattr(kernels, "prefers_onednn", lambda _: False)
     pair = tiny(architecture), tiny(architecture, seed=1)
     assert_matches_plain(score(TEXTS, *pair), *pair)
 

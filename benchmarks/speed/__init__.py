@@ -1,1 +1,1 @@
-"""Our scorer timed beside its peers: python -m benchmarks.speed"""
+"""Timings, beside peers and of every command: python -m benchmarks.speed"""

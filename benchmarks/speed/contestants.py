@@ -3,6 +3,7 @@
 import sys
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from importlib import import_module
 from typing import Any, NamedTuple
 from unittest.mock import patch
@@ -12,6 +13,7 @@ import torch
 from benchmarks.speed.worker import Job, Setup
 from common.lm.loading import Runtime, load_model, load_tokenizer
 from common.lm.scorer import Scorer
+from mgtkit.detector import load
 from mgtkit.zero_shot import ZeroShot
 from systems.genaios.features import DEFINITIONS, feature_columns, feature_request
 
@@ -21,6 +23,13 @@ def our_zero_shot(setup: Setup) -> Job:
         setup.observer, setup.performer, setup.max_tokens, device=setup.device, dtype=setup.dtype
     )
     return lambda texts: [scores["binoculars"] for scores in scorer.score(texts)]
+
+
+def our_detector(name: str, setup: Setup) -> Job:
+    """All that `detect` does, from normalising to the verdict."""
+    detector = load(name, device=setup.device, dtype=setup.dtype)
+    detector.system.rate(["Models load on first use."])  # type: ignore[attr-defined]
+    return lambda texts: [row["score"] for row in detector.detect(texts)]
 
 
 def our_features(setup: Setup) -> Job:
@@ -113,10 +122,10 @@ def imgtb(setup: Setup) -> Job:
     """Its five statistics in one call, then its Binoculars: the quickest way that it offers."""
     module = _peer_module(setup, "methods.implemented_methods.binoculars_metric")
     five_statistics = import_module("methods.utils").get_s5
-    load = module.AutoModelForCausalLM.from_pretrained
+    from_pretrained = module.AutoModelForCausalLM.from_pretrained
 
     def load_unquantised(*args: Any, load_in_4bit: bool, **options: Any) -> Any:
-        return load(*args, **options)  # transformers 5 no longer takes that argument.
+        return from_pretrained(*args, **options)  # transformers 5 no longer takes that argument.
 
     with patch.object(module.AutoModelForCausalLM, "from_pretrained", load_unquantised):
         peer = _peer_binoculars(module, setup)
@@ -137,6 +146,14 @@ class Contest(NamedTuple):
     peer: Callable[[Setup], Job]
     share_of_texts: float = 1
     """Less for a slow peer, so that the benchmark stays short."""
+    same_values: bool = True
+
+
+def against_shipped(contest: Contest) -> list[Contest]:
+    return [
+        contest._replace(job=name, ours=partial(our_detector, name), same_values=False)
+        for name in ("unified", "unified-fast")
+    ]
 
 
 BASELINE = Contest("Zero-shot scores", our_zero_shot, "plain transformers", plain_transformers)

@@ -1,17 +1,19 @@
 """The measurements: alternating runs beside a peer, and checks of precision, memory and load."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cache
 from statistics import median
 from typing import Any
 
 import numpy as np
 
 from benchmarks.speed.contestants import Contest, our_zero_shot
-from benchmarks.speed.worker import Setup, one_core_busy, started
+from benchmarks.speed.worker import Job, Setup, one_core_busy, started
 from common.data.document import Document, labels_of, texts_of
 from common.lm.framing import Framer
+from common.lm.loading import Runtime
 from common.lm.zero_shot import zero_shot_request
 from common.metrics import auc
 from common.progress import announce
@@ -22,15 +24,17 @@ def count_tokens(setup: Setup, texts: Sequence[str]) -> int:
     return sum(len(text.token_ids) for text in framer.frame(texts))
 
 
-def _best_setup(contest: Contest, setup: Setup, texts: Sequence[str]) -> Setup:
+@cache
+def _best_setup(peer: Callable[[Setup], Job], setup: Setup, texts: tuple[str, ...]) -> Setup:
     """The peer's quicker dtype, then ever larger batches for as long as they gain."""
 
     def seconds(candidate: Setup) -> float:
-        with started(contest.peer, candidate) as worker:
+        with started(peer, candidate) as worker:
             worker.time(texts[:1])
             return worker.time(texts).seconds
 
-    candidates = [replace(setup, dtype=dtype) for dtype in ("bfloat16", "float32")]
+    dtypes = {Runtime.choose(setup.device).dtype_name, "float32"}  # Emulated bfloat16 is slow.
+    candidates = [replace(setup, dtype=dtype) for dtype in sorted(dtypes)]
     lowest, best = min(((seconds(each), each) for each in candidates), key=lambda pair: pair[0])
     while best.batch_size < len(texts):
         larger = replace(best, batch_size=best.batch_size * 2)
@@ -45,7 +49,8 @@ def race(contest: Contest, setup: Setup, texts: Sequence[str], rounds: int) -> d
     texts = texts[: math.ceil(len(texts) * contest.share_of_texts)]
     trial = texts if setup.device == "cuda" else texts[: max(4, len(texts) // 4)]
     # Sorted by length, so that the peer's batches have little padding.
-    best, texts = _best_setup(contest, setup, sorted(trial, key=len)), sorted(texts, key=len)
+    best = _best_setup(contest.peer, setup, tuple(sorted(trial, key=len)))
+    texts = sorted(texts, key=len)
     tokens = count_tokens(setup, texts)
     announce(f"{contest.job}: {rounds} alternating runs of {tokens:,} tokens")
     with started(contest.ours, setup) as ours, started(contest.peer, best) as peer:
@@ -57,6 +62,7 @@ def race(contest: Contest, setup: Setup, texts: Sequence[str], rounds: int) -> d
         ]
     ratios = [run["peer"].seconds / run["ours"].seconds for run in runs]
     ours_values, peer_values = (np.array(runs[-1][name].values, float) for name in workers)
+    difference = float(np.abs(ours_values - peer_values).max())
     return {
         "job": contest.job,
         "peer_name": contest.peer_name,
@@ -65,7 +71,7 @@ def race(contest: Contest, setup: Setup, texts: Sequence[str], rounds: int) -> d
         "tokens": tokens,
         "ratio": median(ratios),
         "ratio_range": [min(ratios), max(ratios)],
-        "largest_difference": float(np.abs(ours_values - peer_values).max()),
+        "largest_difference": difference if contest.same_values else None,
         **{
             name: {
                 "tokens_per_second": tokens / median(run[name].seconds for run in runs),

@@ -1,10 +1,7 @@
 """jelarson's speed and TueCICL's memory: python -m benchmarks.speed.small_systems"""
 
-import multiprocessing
 import tempfile
 import time
-from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import asdict, replace
 from itertools import cycle, islice
 from pathlib import Path
@@ -14,7 +11,7 @@ import psutil
 
 import mgtkit
 from benchmarks.reproduce import reproduce
-from benchmarks.speed.worker import peak_memory
+from benchmarks.speed.worker import in_new_process, peak_memory
 from common.data.document import SPLIT_NAMES, Sizes, Track, texts_of
 from common.data.official import ROWS, OfficialFile
 from common.data.sources import load_splits
@@ -76,17 +73,12 @@ def _memory(name: str, folder: Path) -> str:
     )
 
 
-def _in_new_process(function: Callable[..., Any], *arguments: object) -> Any:
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(function, *arguments).result()
-
-
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        print(_in_new_process(_jelarson, Path(scratch)), flush=True)
+        print(in_new_process(_jelarson, Path(scratch)), flush=True)
         for name in _JOINT_MODELS:
-            _in_new_process(_train, name, Path(scratch, name))
-            print(_in_new_process(_memory, name, Path(scratch, name)), flush=True)
+            in_new_process(_train, name, Path(scratch, name))
+            print(in_new_process(_memory, name, Path(scratch, name)), flush=True)
 
 
 if __name__ == "__main__":

@@ -12,13 +12,15 @@ from mgtkit.commands import run_command
 
 def main(argv: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.tables", description=__doc__)
-    parser.add_argument("papers", nargs="*", metavar="PAPER", help=f"of {', '.join(PAPERS)} (all)")
+    parser.add_argument("papers", nargs="*", metavar="PAPER", help=f"of {', '.join(PAPERS)}")
     parser.add_argument(
         "--results", type=Path, metavar="DIR", help="your runs, not the recorded ones"
     )
     parser.add_argument("--format", choices=FORMATS, default="text")
     arguments = parser.parse_args(argv)
-    papers = [paper.lower() for paper in arguments.papers] or list(PAPERS)
+    papers = [paper.lower() for paper in arguments.papers] or [
+        p for p in PAPERS if "needs" in PAPERS[p]
+    ]
     if unknown := [paper for paper in papers if paper not in PAPERS]:
         parser.error(f"unknown paper {unknown[0]!r}; choose from {', '.join(PAPERS)}")
     runs = read_results(arguments.results or RECORDED)

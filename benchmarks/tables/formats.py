@@ -19,6 +19,7 @@ LEGEND = {
     "reproduced": "the paper's method and models, on official data that passed its check",
     "replayed": "our thresholds, votes and metrics over the authors' published outputs",
     "stand-in": "our run with smaller models or other data; not comparable with the reported value",
+    "measured": "our own detectors and their controls, which no paper reports",
     "quoted": "ranks and rivals' scores, which nobody can rerun",
     "not-run": "not measured; its note says what it needs",
 }

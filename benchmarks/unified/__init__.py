@@ -1,1 +1,1 @@
-"""Making the shipped detectors, and comparing every detector on the same unseen texts."""
+"""Making the shipped models, and comparing every detector on texts that none has seen."""

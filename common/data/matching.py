@@ -58,8 +58,8 @@ def numbered(rounds: Iterable[Round]) -> list[Document]:
     return [replace(d, id=index) for index, d in enumerate(chain.from_iterable(rounds))]
 
 
-def grouped(documents: Iterable[Document], key: Callable[[Document], T]) -> list[list[Document]]:
-    groups: dict[T, list[Document]] = defaultdict(list)
-    for document in documents:
-        groups[key(document)].append(document)
+def grouped(items: Iterable[T], key: Callable[[T], object]) -> list[list[T]]:
+    groups: dict[object, list[T]] = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
     return list(groups.values())

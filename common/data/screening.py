@@ -1,7 +1,7 @@
 """The English texts that our own detector is trained, calibrated and tested on, by original."""
 
 import random
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
 from typing import Literal, get_args
@@ -9,6 +9,7 @@ from typing import Literal, get_args
 from common.data.cleaning import clean
 from common.data.corpora import CORPORA, STORIES, Sample
 from common.data.document import HUMAN, Document
+from common.data.matching import grouped
 from common.data.pinned import MANIFEST
 from common.files import cache_folder, file_sha256, fingerprint, staged
 from common.io.jsonl import read_documents, write_rows
@@ -24,14 +25,19 @@ CALIBRATION_SHARE = 0.25
 # Kept out of training whole, so that thresholds also reflect kinds of writing that are new to it.
 CALIBRATION_DOMAINS = ("entertainment", "finance", "technicalwriting", "religious")
 MIN_TRAINING_WORDS = 25
-# Versions of one original to train on. Reviews are plentiful, and news has the most generators.
-MACHINE_VERSIONS = defaultdict(lambda: 2, yelp=1, news=4, arxiv=2)
+# Generated versions of one original to train on: more where there are many kinds of generator.
+MACHINE_VERSIONS = defaultdict(lambda: 1, news=3, wikipedia=2, essays=2, pubmed=2)
+# Originals to train on, so that the plentiful kinds of text do not crowd out the rest.
+MAX_ORIGINALS = defaultdict(lambda: 1000, yelp=600, arxiv=900, hotels=400, news=520, pubmed=150)
 
 Grouped = tuple[Sample, str]
 
 
 def screening_set(role: Role) -> list[Document]:
-    """Texts as published, less refusals and preambles. Any prefix is a random sample."""
+    """Texts as published, less refusals and preambles. Any prefix is a random sample.
+
+    In "train", the versions of one original are neighbours.
+    """
     folder = cache_folder() / "screening" / fingerprint([SETS_VERSION, file_sha256(MANIFEST)])
     if not folder.exists():
         built = build_sets()
@@ -54,11 +60,17 @@ def build_sets() -> dict[Role, list[Document]]:
     for sample, group in pool:
         originals[group].append(sample)
     chosen: dict[Role, list[Grouped]] = {role: [] for role in get_args(Role)}
-    for group, versions in originals.items():
-        for role, sample in _roles(group, versions):
-            chosen[role].append((sample, group))
-    for members in chosen.values():
+    trained_on: Counter[str] = Counter()
+    for group in random.Random(0).sample(list(originals), len(originals)):
+        roles, domain = list(_roles(group, originals[group])), originals[group][0].domain
+        trained_on[domain] += (is_training := any(role == "train" for role, _ in roles))
+        if not is_training or trained_on[domain] <= MAX_ORIGINALS[domain]:
+            for role, sample in roles:
+                chosen[role].append((sample, group))
+    training = grouped(chosen["train"], lambda member: member[1])
+    for members in (training, *chosen.values()):
         random.Random(0).shuffle(members)
+    chosen["train"] = [member for versions in training for member in versions]
     return {role: [*map(_document, range(len(m)), m)] for role, m in chosen.items()}
 
 

@@ -42,7 +42,7 @@ class Scorer:
         on_cpu = self.runtime.device.type == "cpu"
         self._budget = ShrinkingBudget(1024 if on_cpu else 16384)
         # Enough rows for an efficient product; then, on a CPU, few enough to reduce in its cache.
-        self._head_rows, self._reduction_rows = (96, 12) if on_cpu else (1024, 1024)
+        self._head_rows, self._reduction_rows = (192, 12) if on_cpu else (1024, 1024)
 
     @cached_property
     def framer(self) -> Framer:

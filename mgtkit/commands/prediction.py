@@ -68,12 +68,12 @@ def _work(detector: "Detector", method: str, options: dict[str, Any]) -> "Work":
     return partial(getattr(detector, method), **options)
 
 
-def _remote_work(model: str | Path, signature: str, method: str, options: dict[str, Any]) -> "Work":
+def _remote_work(model: str | Path, expected: str, method: str, options: dict[str, Any]) -> "Work":
     from mgtkit.detector import load
 
     detector = load(model)
-    if detector.signature != signature:
-        raise MgtkitError(f"a worker has another model than {signature} at {model}")
+    if detector.fingerprint != expected:
+        raise MgtkitError(f"at {model}, a worker has another model than this machine")
     return _work(detector, method, options)
 
 
@@ -87,15 +87,14 @@ def new_job(
 
     folder, total = registry.locate(arguments.model), count_documents(inputs)
     detector = load(arguments.model)
-    calibration = detector.calibration.model_dump() if detector.calibration else None
     settings = {
         "command": method,
-        "model": fingerprint([detector.signature, calibration]),
+        "model": detector.fingerprint,
         "options": fingerprint([options, columns_of(arguments), arguments.input_format]),
     }
     # Each machine has the shipped models in a place of its own.
     model = folder.name if folder.parent == registry.SHIPPED_FOLDER else folder
-    remote = partial(_remote_work, model, detector.signature, method, options)
+    remote = partial(_remote_work, model, detector.fingerprint, method, options)
     step_size = detector.system.characters_per_step
     return Job(
         inputs, total, step_size, _work(detector, method, options), remote, settings

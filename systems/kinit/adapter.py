@@ -27,6 +27,10 @@ class AdapterConfig(EncoderConfig):
     alpha: float = 16
     dropout: float = Field(default=0.1, ge=0, lt=1)
     bits: Literal[0, 4] = 4
+    layers: PositiveInt | None = None
+    """Keep only the model's first blocks, for a cheaper stand-in."""
+    pooling: Literal["last", "mean"] = "last"
+    """The paper reads the last token, which takes thousands of steps to learn to sum up a text."""
     recompute_activations: bool = True
     """Gradient checkpointing: far less memory, for a third more time."""
 
@@ -46,6 +50,7 @@ class AdapterClassifier(Encoder[AdapterConfig]):
         bits = config.bits if training and config.bits else None
         self._tokenizer.pad_token = self._tokenizer.eos_token
         options |= {"num_labels": 1, "pad_token_id": self._tokenizer.eos_token_id}
+        options |= {"num_hidden_layers": config.layers} if config.layers else {}
         model = load_model(self.auto_class, source, runtime, bits, use_cache=False, **options)
         if training:
             _prepare_for_training(model, config.recompute_activations)
@@ -65,6 +70,8 @@ class AdapterClassifier(Encoder[AdapterConfig]):
         model.score = torch.nn.Linear(head.in_features, 1, bias=False, device=runtime.device)
         torch.nn.init.zeros_(model.score.weight)
         model.score.register_forward_pre_hook(lambda _, inputs: inputs[0].float())
+        if config.pooling == "mean":  # transformers takes the last token's, now the mean of all.
+            model.score.register_forward_hook(lambda _, __, logits: _running_mean(logits))
         return model.eval()
 
     def _load_untrained(self, classes: int) -> None:
@@ -99,6 +106,10 @@ class AdapterClassifier(Encoder[AdapterConfig]):
     def read_state(self, folder: Path) -> None:
         check_identities(folder, [self.config.model])
         self._load_trained(load_file(folder / WEIGHTS_FILE))
+
+
+def _running_mean(logits: Tensor) -> Tensor:
+    return logits.cumsum(1) / torch.ones_like(logits).cumsum(1)
 
 
 def _prepare_for_training(model: Any, recompute_activations: bool) -> None:

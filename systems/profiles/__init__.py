@@ -30,7 +30,14 @@ class Profile(Settings):
     retrained: tuple[str, ...] | None = None
     """The boundary systems that are also trained on repaired texts; by default, all."""
     sizes: dict[Track, Sizes] = Field(default_factory=dict)
+    max_sizes: dict[str, Sizes] = Field(default_factory=dict)
+    """Lower `sizes`, for a paper that trains many models."""
     systems: dict[str, dict[str, Any]]
+
+    def for_paper(self, paper: str) -> "Profile":
+        if not (most := self.max_sizes.get(paper)):
+            return self
+        return self.replace(sizes={t: Sizes(*map(min, s, most)) for t, s in self.sizes.items()})
 
 
 def load_profile(name: str) -> Profile:

@@ -10,13 +10,14 @@ from typing import NamedTuple
 from common.data.document import Document
 from common.settings import Settings
 from common.text.normalising import normalise
+from common.text.words import split_words
 
 _SENTENCE_START = re.compile(r"(?<=[.!?] )(?=[A-Z])")
 _MIN_SHARED_OPENING = 60  # characters
 
 
 class Splicing(Settings):
-    max_words: int = 400
+    max_words: int = 260
     """Of each training text."""
     mixed_share: float = 0.25
     """Machine texts that get a human opening; a third of those get a human ending too."""
@@ -56,6 +57,13 @@ def examples_of(documents: Sequence[Document], splicing: Splicing) -> list[Examp
             waiting[document.source] = len(examples)
         examples.append(Example(text, span, document.source, document.group))
     return [example for example in examples if example.text]
+
+
+def continued_example(document: Document) -> Example:
+    """From a subtask C text, whose label is its first machine word."""
+    plain, human = normalise(document.text), split_words(document.text)[: document.label]
+    start = int(plain.origins.searchsorted(len(" ".join(human))))
+    return Example(plain.text, (start, len(plain.text)), document.source, document.group)
 
 
 def _shared_opening(text: str, humans: Sequence[str]) -> int:

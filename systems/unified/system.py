@@ -69,6 +69,15 @@ class Unified(Marker[UnifiedConfig]):
                 network.standardise_like(torch.cat([texts[index].values for index in sample]))
                 fit_network(network, config.schedule, texts, held_out, self.runtime)
 
+    def tune(self, examples: Sequence[Example], schedule: Schedule) -> None:
+        """Train further, on texts of the kind that it will be used on."""
+        texts = self.tokens(examples)
+        cut = max(1, round(len(texts) * schedule.held_out_share))
+        with seeded(self.config.seed):
+            for network in self.networks:
+                assert isinstance(network, Network)
+                fit_network(network, schedule, texts[cut:], texts[:cut], self.runtime)
+
     def tokens(self, examples: Sequence[Example]) -> list[Tokens]:
         read = self.extractor.extract([example.text for example in examples])
         return [

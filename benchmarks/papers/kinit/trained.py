@@ -10,7 +10,7 @@ from benchmarks.experiment import Experiment, Origin
 from benchmarks.papers.kinit import by_language
 from benchmarks.papers.kinit.rows import ROWS, SUBMITTED, Split, Voting
 from benchmarks.runs import Run
-from common.data.document import Document, Splits, labels_of, texts_of
+from common.data.document import Document, Splits, Track, labels_of, texts_of
 from common.metrics import auc
 from systems import registry
 from systems.kinit.members import FALLBACK_EXPERT, Members
@@ -42,13 +42,15 @@ class _Ensembles:
         experiment, splits, members = self._experiment, self._splits, self._members
         scored = {"dev": self._split(splits.dev), "test": self._split(splits.test)}
         voting = Voting(self._split([*splits.train, *splits.dev]), scored)
+        spare = experiment.spare(Track.MULTILINGUAL)[: len(splits.dev)]
         for row, vote in ROWS.items():
             members.fit(members_of(vote), splits.train, splits.dev, self._train)
             for cell in voting.cells(row, partial(self._origin, row)):
                 experiment.add(cell)
             if held_out := members.held_out.get(row):
+                origin = self._origin(row, held_out := spare or held_out)
+                origin = origin if spare else origin.noting("these texts chose the checkpoint")
                 (scores,) = self._split(held_out).scores([row]).values()
-                origin = self._origin(row, held_out).noting("these texts chose the checkpoint")
                 experiment.add(
                     origin.estimate("held-out", row, "AUC", auc, labels_of(held_out), scores)
                 )

@@ -15,12 +15,12 @@ QUERY_BLOCK = 64
 _TYPICAL_ROWS = 512
 
 
-def has_onednn(dtype: torch.dtype) -> bool:
+def prefers_onednn(dtype: torch.dtype) -> bool:
     if not torch.backends.mkldnn.is_available() or platform.machine() not in ("x86_64", "AMD64"):
         return False
-    return dtype == torch.float32 or (
-        dtype == torch.bfloat16 and bool(torch.ops.mkldnn._is_mkldnn_bf16_supported())
-    )
+    if dtype == torch.float32:  # With AVX2 alone, torch's plain product is a fifth faster.
+        return torch.backends.cpu.get_cpu_capability() == "AVX512"
+    return dtype == torch.bfloat16 and bool(torch.ops.mkldnn._is_mkldnn_bf16_supported())
 
 
 def centred(head_weight: Tensor) -> Tensor:
@@ -39,7 +39,7 @@ class Linear:
     def __init__(
         self, weight: Tensor, bias: Tensor | None, activation: Activation = "none"
     ) -> None:
-        self._fused = has_onednn(weight.dtype)
+        self._fused = prefers_onednn(weight.dtype)
         self._weight = weight.detach().contiguous()
         if self._fused:
             self._weight = torch.ops.mkldnn._reorder_linear_weight(self._weight, _TYPICAL_ROWS)
@@ -56,7 +56,7 @@ class Linear:
         result = functional.linear(rows, self._weight, self._bias)
         if self._activation == "gelu":
             return functional.gelu(result, approximate="tanh")
-        return functional.silu(result) if self._activation == "swish" else result
+        return functional.silu(result, inplace=True) if self._activation == "swish" else result
 
     def times(self, rows: Tensor, factor: Tensor) -> Tensor:
         if not self._fused:

@@ -1,0 +1,63 @@
+"""Compare every detector on texts that none was trained, calibrated or tuned on."""
+
+import argparse
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks import docs
+from benchmarks.experiment import Experiment
+from benchmarks.results import RESULTS_FILE, Measurement
+from benchmarks.tables.formats import FORMATS
+from benchmarks.unified import boundaries, rivals, shipped
+from benchmarks.unified.promises import RECORDED_COMPARISON
+from benchmarks.unified.samples import Samples
+from common.cache_size import bounded_cache
+from common.files import write_text
+from common.progress import announce
+from mgtkit.commands import run_command
+from systems import registry
+from systems.profiles import load_profile
+
+
+def measurements(experiment: Experiment, samples: Samples) -> Iterator[Measurement]:
+    for name in registry.SHIPPED:
+        announce(f"Measuring {name}")
+        model = shipped.Shipped(name)
+        yield from shipped.detection(model, samples)
+        yield from rivals.shipped_row(model, samples)
+        if name in shipped.OURS:
+            yield from shipped.false_positives(model, samples)
+            yield from shipped.robustness(model, samples)
+            yield from boundaries.shipped_rows(model, samples)
+    yield from boundaries.control_rows(experiment, samples)
+    yield from boundaries.recorded_rows()
+    for name in rivals.TRAINED:
+        yield from rivals.trained_row(name, experiment, samples)
+
+
+def main(argv: list[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.unified", description=__doc__)
+    parser.add_argument(
+        "--scale", type=float, default=1, help="multiplies every sample's size; 40 reads all"
+    )
+    parser.add_argument(
+        "--profile",
+        default=str(Path(__file__).with_name("small.toml")),
+        help="of the detectors that do not ship, such as cpu (a very small one)",
+    )
+    parser.add_argument("--output", type=Path, default=Path("results"), metavar="DIR")
+    parser.add_argument("--record", action="store_true", help="replace the repository's results")
+    arguments = parser.parse_args(argv)
+    folder = RECORDED_COMPARISON if arguments.record else arguments.output / "unified"
+    experiment = Experiment("unified", load_profile(arguments.profile), None, folder)
+    with bounded_cache():
+        for cell in measurements(experiment, Samples(arguments.scale)):
+            experiment.add(cell)
+    write_text(folder / RESULTS_FILE, experiment.results.to_json())
+    print(FORMATS["text"](["unified"], [experiment.results]))
+    if arguments.record:
+        docs.refresh()
+
+
+if __name__ == "__main__":
+    run_command(main)
