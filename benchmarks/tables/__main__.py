@@ -18,9 +18,8 @@ def main(argv: list[str] | None = None) -> None:
     )
     parser.add_argument("--format", choices=FORMATS, default="text")
     arguments = parser.parse_args(argv)
-    papers = [paper.lower() for paper in arguments.papers] or [
-        p for p in PAPERS if "needs" in PAPERS[p]
-    ]
+    published = [name for name in PAPERS if "needs" in PAPERS[name]]
+    papers = [paper.lower() for paper in arguments.papers] or published
     if unknown := [paper for paper in papers if paper not in PAPERS]:
         parser.error(f"unknown paper {unknown[0]!r}; choose from {', '.join(PAPERS)}")
     runs = read_results(arguments.results or RECORDED)

@@ -36,7 +36,7 @@ class Samples:
         """By default, as many of each source as there are non-native essays."""
         return interleave([self._first(s, from_each_source, 0) for s in self._human_sources])
 
-    def machines(self, count: int = 300) -> list[Document]:
+    def machines(self, count: int = 240) -> list[Document]:
         return self._first(self._sealed, count, 1)
 
     def common(self) -> list[Document]:
@@ -62,7 +62,7 @@ class Samples:
         for texts in self._human_sources:
             shuffled = random.Random(0).sample(texts, len(texts))
             words = "\n\n".join(d.text for d in shuffled).split(" ")
-            for number in range(min(round(2 * self.scale), len(words) // JOINED_WORDS)):
+            for number in range(min(round(self.scale), len(words) // JOINED_WORDS)):
                 text = " ".join(words[number * JOINED_WORDS :][:JOINED_WORDS])
                 yield replace(texts[0], text=text)
 
