@@ -21,6 +21,7 @@ Verdict = Literal["human", "machine", "mixed", "not_scored"]
 MIN_WORDS = 50
 WHOLLY_MACHINE = 0.85  # of the characters read
 _MIN_LANGUAGE_SHARE = 0.25  # of a calibration's texts
+_MARKED_P_VALUE = 0.03
 _JOINED_GAP = 100  # characters between two passages
 
 
@@ -106,8 +107,8 @@ def _judged(
         p_values = [calibration.p_value(rating.log_odds, window.words) for window, rating in pairs]
         p_value = combined(p_values)
         flagged = p_value <= fpr
-        # The rate bounds flagged documents. Within one, the model's own odds also mark windows.
-        marked = [likely or p <= fpr for likely, p in zip(marked, p_values, strict=True)]
+        # The rate bounds flagged documents. Within one, a window is marked on less evidence.
+        marked = [p <= max(fpr, _MARKED_P_VALUE) for p in p_values]
     human = Judgement("human", score, p_value, (), text.reason, any(r.truncated for r in ratings))
     if not flagged:
         return human

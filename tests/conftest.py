@@ -88,6 +88,6 @@ def screener(tiny_profile, tmp_path_factory):
     rows = [{"text": support.prose(0, seed), "label": "human"} for seed in range(1050)]
     rows += [{"text": support.prose(1, seed), "label": "machine"} for seed in range(400)]
     train = support.write_jsonl(folder / "train.jsonl", rows)
-    options = ("--profile", tiny_profile, "--set", "schedule.epochs=2", "--set", "networks=1")
+    options = ("--profile", tiny_profile, "--set", "schedule.epochs=2")
     support.cli("train", "unified", "--train", train, *options, "--output", folder / "model")
     return folder / "model"

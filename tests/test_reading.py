@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from common.errors import MgtkitError
 from common.io import limits
 from common.io.cells import Columns
-from common.io.reader import Inputs
+from common.io.reader import Inputs, readable
 from common.io.source import STANDARD_INPUT
 from mgtkit.inputs import as_documents
 from tests.files import write_docx, write_encrypted_pdf, write_pdf, write_table
@@ -50,6 +50,7 @@ def test_every_table_gives_the_same_from_a_file_or_a_pipe(tmp_path, monkeypatch,
         ('Essays of term 1,,\n,,\nid,Essay,label\n,,\n7,"Café, au lait",1.0\n,,\n', "cp1252"),
         ('sep=;\n id ; text ;label;\n7;"Café, au lait";TRUE;\n', "utf-8"),
         ("label\ttext\tid\rmachine\tCafé, au lait\t7\r", "utf-16"),
+        ('```csv\nid,text,label\n7,"Café, au lait",1\n```\n', "utf-8"),
         ('id, text, label\n7, "Café, au lait", 1', "utf-8"),
     ],
 )
@@ -80,6 +81,16 @@ def test_an_ambiguous_table_is_refused_with_its_cause(tmp_path, content, message
         read(write(tmp_path / "t.csv", content))
 
 
+def test_json_as_people_save_it(tmp_path):
+    path = write(tmp_path / "array.jsonl", b'[\n{"id": "a"},\n{"id": "b", "Essay": "Words"}\n]')
+    assert [d.problem or d.text for d in Inputs([path])] == ["the text is empty", "Words"]
+
+
+def test_a_row_of_totals_is_not_a_class_to_learn(tmp_path):
+    path = write(tmp_path / "t.csv", b"id,text,label\n,,-\n1,a,1\n2,b,1\nTotal,,2\n")
+    assert [d.label for d in readable(Inputs([path], labelled=True))] == [1, 1]
+
+
 def test_columns_can_be_named(tmp_path):
     path = write(tmp_path / "t.csv", b"Student No,Final Draft,AI?\n0042,Some words,0\n")
     assert read(path, columns=Columns("final draft", "Student No", "AI?")) == [
@@ -107,7 +118,7 @@ def test_a_folder_gives_each_file_its_text_or_its_reason(tmp_path, monkeypatch):
         "e.pdf": "the PDF is encrypted",
         "f.txt": "it is a binary file, or of a kind that mgtkit does not read",
         "g.docx": "it is damaged, or not a docx file",
-        "empty": "",
+        "empty": "the text is empty",
         "full": "Words",
     }
 

@@ -47,7 +47,7 @@ def shipped_rows(model: Shipped, samples: Samples) -> Iterator[Measurement]:
     errors = []
     for train, held_out in folds(dev, _FOLDS):
         system: Any = Shipped(model.name).detector.system
-        system.tune([*map(continued_example, train)], TUNING)
+        system.tune_locator([*map(continued_example, train)], TUNING)
         errors.append(_errors(system.find_boundaries(texts_of(held_out)).labels, held_out))
     origin = replace(model.origin(dev), note="Tuned on the other four of five grouped folds")
     yield origin.mean("boundary", f"{model.name}, tuned", DEV, np.concatenate(errors))

@@ -25,8 +25,8 @@ class Amounts(NamedTuple):
 
 # The zero-shot detectors fit only a line, and each of their texts costs twice as much.
 AMOUNTS = {
-    "unified": Amounts(7000, 2150),
-    "unified-fast": Amounts(7000, 2150),
+    "unified": Amounts(5250, 2150),
+    "unified-fast": Amounts(5250, 2150),
     "binoculars": Amounts(60, 900),
     "fast-detectgpt": Amounts(60, 900),
 }

@@ -48,10 +48,12 @@ def format_of(source: Source, *, expect_table: bool) -> str:
         return "xlsx" if suffix == "xlsx" or (suffix != "docx" and b"xl/" in head) else "docx"
     if head.startswith((b"%PDF-", b"PAR1")):
         return "pdf" if head.startswith(b"%") else "parquet"
-    if suffix in ("docx", "pdf", "xlsx", "parquet", "csv", "tsv", "jsonl"):
+    if suffix in ("docx", "pdf", "xlsx", "parquet", "csv", "tsv"):
         return suffix
     start = head.decode(source.encoding(UNICODE) or "utf-8", "ignore").lstrip()
     first, _, rest = start.partition("\n")
+    if suffix == "jsonl":
+        return "json" if start.startswith("[") else suffix
     if start.startswith("{"):
         with suppress(ValueError, RecursionError):
             json.loads(first)

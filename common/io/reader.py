@@ -3,7 +3,7 @@
 import os
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
-from itertools import count
+from itertools import chain, count, islice
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,7 @@ from common.io.tables import IsHeader, Rows, column_key
 from common.progress import announce
 
 _CLUTTER = ("thumbs.db", "desktop.ini", "__macosx")
+_ROWS_TO_FIND_COLUMNS = 20  # A JSON object may leave out an empty one.
 
 
 def files_in(path: Path) -> Iterator[Path]:
@@ -141,18 +142,22 @@ class Inputs:
     def _from_table(
         self, source: Source, kind: str, positions: Iterator[int]
     ) -> Iterator[Document]:
-        columns, text_key = self._columns, None
-        for where, row in read_table(source, kind, lambda keys: bool(columns.text_keys(keys))):
-            if not text_key:
-                text_key = columns.text_key(where, row)
-                for name in filter(None, (columns.id, columns.label)):
-                    if column_key(name) not in row:
-                        raise MgtkitError(f"{where}: no column {name!r} (found {name_some(row)})")
+        columns = self._columns
+        rows = read_table(source, kind, lambda keys: bool(columns.text_keys(keys)))
+        if not (first := list(islice(rows, _ROWS_TO_FIND_COLUMNS))):
+            return
+        keys = list(dict.fromkeys(key for _, row in first for key in row))
+        text_key = columns.text_key(first[0][0], keys)
+        for name in filter(None, (columns.id, columns.label)):
+            if column_key(name) not in keys:
+                raise MgtkitError(f"{source.name}: no column {name!r} (found {name_some(keys)})")
+        for where, row in chain(first, rows):
             identifier, position = cell(where, row, columns.id or "id"), next(positions)
             if identifier is None:  # Among rows that have ids, a position could be taken for one.
                 identifier = where if column_key(columns.id or "id") in row else position
             identifier = parse_id(where, identifier, untyped=kind in UNTYPED)
-            document = as_document(identifier, cell(where, row, text_key, empty=""))
+            text = cell(where, row, text_key, empty=None if kind in UNTYPED else "")
+            document = as_document(identifier, text)
             known: dict[str, Any] = {
                 key: str(row[key])
                 for key in ("model", "source", "group")

@@ -105,7 +105,7 @@ def _under_header(rows: Iterable[tuple[str, Sequence[Any]]], index: int) -> Rows
     while not keys[-1]:
         keys.pop()
     for where, cells in remaining:
-        if all(map(_is_blank, cells)) or list(cells) == list(header):
+        if all(map(_is_blank, cells)) or list(cells) in (list(header), ["```"]):
             continue
         if not all(map(_is_blank, cells[len(header) :])):
             raise MgtkitError(

@@ -39,6 +39,7 @@ def _compatible(match: re.Match[str]) -> str:
 
 
 _CHARACTERS: list[tuple[str, Replacement]] = [
+    ("\x1b\\[[0-9;]*m", ""),  # a terminal's colours
     (_INVISIBLE, ""),
     (_STRAY_JOINER, ""),
     (r"&#?\w{2,8};", lambda entity: html.unescape(entity[0])),

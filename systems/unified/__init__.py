@@ -1,1 +1,1 @@
-"""Our own detector: a small network that reads a language model's states, token by token."""
+"""Our own detector: two small networks that read a language model's states and statistics."""

@@ -23,6 +23,8 @@ class Splicing(Settings):
     """Machine texts that get a human opening; a third of those get a human ending too."""
     joined_share: float = 0.2
     """Human texts that are joined in pairs, so that a change of subject is no sign of a machine."""
+    token_share: float = 1.0
+    """Machine texts that are also spliced after reading, for the locator alone."""
 
 
 class Example(NamedTuple):
@@ -72,9 +74,12 @@ def _shared_opening(text: str, humans: Sequence[str]) -> int:
     return text.rfind(" ", 0, length + 1) + 1 if length >= _MIN_SHARED_OPENING else 0
 
 
+def sentence_starts(text: str) -> list[int]:
+    return [0, *(match.start() for match in _SENTENCE_START.finditer(text))]
+
+
 def _sentence_near(text: str, share: float) -> int:
-    starts = [0, *(match.start() for match in _SENTENCE_START.finditer(text))]
-    return min(starts, key=lambda start: abs(start - share * len(text)))
+    return min(sentence_starts(text), key=lambda start: abs(start - share * len(text)))
 
 
 def _spliced(human: str, machine: str, rng: random.Random) -> tuple[str, tuple[int, int]]:

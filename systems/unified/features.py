@@ -1,4 +1,4 @@
-"""What the network sees of each token: hidden states and statistics, a byte each."""
+"""What the networks see of each token: hidden states and statistics, a byte each."""
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -9,6 +9,8 @@ import torch
 from numpy.typing import NDArray
 from pydantic import Field
 from safetensors.numpy import load, save
+from torch import Tensor
+from torch.nn.functional import one_hot
 
 from common.cache import TextCache
 from common.lm.loading import Runtime
@@ -20,6 +22,9 @@ from common.settings import Settings
 
 STATISTICS: tuple[Statistic, ...] = ("observed", "top", "entropy", "rank")
 _CHARACTERS_PER_STEP = 100_000  # Their states take about 170 MB in float32.
+_RANKS = torch.tensor([1.5, 3.5, 10, 40, 150, 600, 3000])  # Samplers cut off the tail.
+_SURPRISES = torch.tensor([0.1, 1, 7, 10, 13])
+_ENTROPY_EDGES = torch.tensor([1, 2.5, 4, 5.5])
 
 
 class Reading(Settings):
@@ -42,9 +47,18 @@ class Reading(Settings):
 
 
 class Features(NamedTuple):
-    values: NDArray[np.int8]
-    """(tokens, width), with the statistics last."""
+    values: Tensor
+    """(tokens, width) bytes, with the statistics last."""
     offsets: NDArray[np.int32]
+
+
+class Tokens(NamedTuple):
+    """A training text."""
+
+    values: Tensor
+    start: int
+    stop: int
+    """The machine's tokens; none if `start` is `stop`."""
 
 
 def _states_as_bytes(states: NDArray[np.float32]) -> NDArray[np.int8]:
@@ -59,6 +73,25 @@ def _statistics_as_bytes(tokens: TokenStatistics) -> NDArray[np.int8]:
     positive = [-tokens["observed"], -tokens["top"], tokens["entropy"], np.log(tokens["rank"])]
     roots = np.sqrt(np.maximum(np.stack(positive, axis=1), 0))
     return np.minimum(roots * 50 - 127, 127).round().astype(np.int8)
+
+
+def _described(statistics: Tensor) -> Tensor:
+    """From each token's bytes, values whose means describe how a stretch was sampled."""
+    surprise, least, entropy, log_rank = ((statistics.float() + 127) / 50).square().split(1, dim=1)
+    excess = surprise - entropy
+    band = torch.bucketize(entropy.contiguous(), _ENTROPY_EDGES)
+    bands = one_hot(band[:, 0], len(_ENTROPY_EDGES) + 1)
+    squares = torch.cat([surprise, entropy, excess, log_rank], 1).square() / 10
+    tails = (log_rank > _RANKS.log(), surprise > _SURPRISES)
+    plain = (surprise, least, entropy, log_rank)
+    return torch.cat([*plain, squares, *tails, bands, bands * excess, bands * log_rank], 1)
+
+
+def as_floats(values: Tensor, plain: int) -> Tensor:
+    """The first `plain` columns as they are, and any after them as described statistics."""
+    if plain == values.shape[1]:
+        return values.float()
+    return torch.cat([values[:, :plain], _described(values[:, plain:])], 1)
 
 
 def _blocks(tokens: TokenStatistics) -> dict[str, NDArray[np.generic]]:
@@ -101,7 +134,7 @@ class Extractor:
                 bar.update(len(step))
                 for text in step:
                     values = np.hstack([blocks[text][name] for name in self._names])
-                    yield Features(values, blocks[text]["offsets"])
+                    yield Features(torch.from_numpy(values), blocks[text]["offsets"])
 
     def _read(self, texts: Sequence[str]) -> dict[str, dict[str, NDArray[np.generic]]]:
         stored = {name: cache.read(texts) for name, cache in self._caches.items()}

@@ -1,7 +1,7 @@
 """Weighing every passage that a machine could have written in a text, in linear time.
 
 A passage's log-odds are its first token's start score, its tokens' evidence and its last
-token's end score. They are odds against the text being human throughout.
+token's end score.
 """
 
 from typing import NamedTuple
@@ -26,12 +26,12 @@ class Passages(NamedTuple):
     def of(cls, scores: Tensor, lengths: Tensor) -> "Passages":
         evidence, start, end = scores.unbind(-1)
         total = evidence.cumsum(1)
-        padding = torch.arange(scores.shape[1], device=scores.device) >= lengths[:, None]
+        padding = torch.arange(scores.shape[1]) >= lengths[:, None]
         closing = (end + total).masked_fill(padding, _NEVER)
         return cls(start - total + evidence, closing, lengths.clamp_max(MIN_TOKENS) - 1)
 
     def _shifted(self, values: Tensor, direction: int) -> Tensor:
-        places = torch.arange(values.shape[1], device=values.device) + direction * self.gap[:, None]
+        places = torch.arange(values.shape[1]) + direction * self.gap[:, None]
         return pad(values, (1, 1), value=_NEVER).gather(1, places.clamp(-1, values.shape[1]) + 1)
 
     def by_end(self) -> Tensor:
@@ -42,7 +42,7 @@ class Passages(NamedTuple):
         return self.opening + self._shifted(self.closing.flip(1).logcumsumexp(1).flip(1), 1)
 
     def log_odds(self) -> Tensor:
-        """That a machine wrote any passage."""
+        """Of all the passages together."""
         return self.by_end().logsumexp(1)
 
     def coverage(self) -> Tensor:

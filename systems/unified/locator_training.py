@@ -1,0 +1,90 @@
+"""Training the locator, on texts that have a machine's passage and on splices of their tokens."""
+
+import random
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+import torch
+from torch import Tensor
+
+from common.lm.batching import Batch, padded_batches
+from common.training.loop import Schedule, train
+from systems.unified.examples import Example, sentence_starts
+from systems.unified.features import Features, Tokens
+from systems.unified.locator import Locator
+from systems.unified.passages import MIN_TOKENS, Passages
+
+_TOKENS_PER_PASS = 4096
+_CROPPED_SHARE = 0.5
+_MIN_CROP = 50
+_MIN_OPENING = 12  # tokens
+_MID_SENTENCE_SHARE = 0.3
+_HUMAN_ENDING_SHARE = 0.25
+
+
+def splices(
+    examples: Sequence[Example], read: Sequence[Features], texts: Sequence[Tokens], share: float
+) -> Iterator[Tokens]:
+    """Joining tokens that are already read costs no pass of the language model."""
+    rng, humans = random.Random(0), defaultdict(list)
+    for index, (example, text) in enumerate(zip(examples, texts, strict=True)):
+        if text.start == text.stop and len(text.values) > _MIN_OPENING:
+            for key in {example.group, example.source, None}:
+                humans[key].append(index)
+
+    def cut(index: int, low: int, high: int) -> int:
+        starts = (
+            read[index].offsets[:, 1].searchsorted(sentence_starts(examples[index].text), "right")
+        )
+        fitting = [start for start in starts.tolist() if low <= start <= high]
+        is_mid_sentence = not fitting or rng.random() < _MID_SENTENCE_SHARE
+        return rng.randint(low, high) if is_mid_sentence else rng.choice(fitting)
+
+    for index, (example, text) in enumerate(zip(examples, texts, strict=True)):
+        partners = (
+            (example.group and humans[example.group]) or humans[example.source] or humans[None]
+        )
+        if not partners or text.stop - text.start < 2 * MIN_TOKENS or rng.random() >= share:
+            continue
+        human = texts[partner := rng.choice(partners)].values
+        start = cut(partner, _MIN_OPENING, len(human))
+        # Never the very first tokens, whose states say that a text begins.
+        middle = text.values[
+            cut(index, text.start + 5, text.stop - 3 * MIN_TOKENS // 2) : text.stop
+        ]
+        ending = human[start:] if rng.random() < _HUMAN_ENDING_SHARE else human[:0]
+        yield Tokens(torch.cat([human[:start], middle, ending]), start, start + len(middle))
+
+
+def _cropped(text: Tokens) -> Tokens:
+    length, (chance, first, last) = len(text.values), torch.rand(3).tolist()
+    spare = max(0, length - _MIN_CROP) * (chance < _CROPPED_SHARE)
+    offset = int(first * spare * 0.7) if chance < _CROPPED_SHARE / 2 else 0
+    end = length - int(last * (spare - offset) * 0.7)
+    start, stop = max(text.start, offset), min(text.stop, end)
+    if stop - start < MIN_TOKENS:
+        return text
+    return Tokens(text.values[offset:end], start - offset, stop - offset)
+
+
+def _summed_loss(locator: Locator, texts: Sequence[Tokens]) -> Tensor:
+    """Minus the log-probability of the true passage, given that there is one."""
+    scores = locator([text.values for text in texts])
+    sizes = [(len(text.values), text.start, text.stop) for text in texts]
+    lengths, starts, stops = torch.tensor(sizes).T
+    passages, rows = Passages.of(scores, lengths), range(len(texts))
+    true = passages.opening[rows, starts] + passages.closing[rows, stops - 1]
+    return (passages.log_odds() - true).clamp_min(0).sum()
+
+
+def fit_locator(
+    locator: Locator, schedule: Schedule, texts: Sequence[Tokens], dev: Sequence[Tokens]
+) -> None:
+    def loss(batch: Batch) -> Tensor:
+        return _summed_loss(locator, [_cropped(texts[index]) for index in batch])
+
+    def dev_error() -> float:
+        batches = padded_batches([len(text.values) for text in dev], _TOKENS_PER_PASS)
+        return sum(_summed_loss(locator, [dev[i] for i in b]).item() for b in batches) / len(dev)
+
+    train(locator, schedule, [len(t.values) for t in texts], loss, dev_error, _TOKENS_PER_PASS)
