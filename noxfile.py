@@ -4,6 +4,7 @@ import hashlib
 import os
 import shutil
 import sys
+import tempfile
 from pathlib import Path
 
 import nox
@@ -77,9 +78,30 @@ def tests(session: nox.Session) -> None:
 
 @nox.session
 def regression(session: nox.Session) -> None:
-    """Check per-text scores, agreement with the papers, and the tables in the docs."""
+    """Check per-text scores, agreement with the papers, the shipped models, and the docs."""
     install(session, "dev")
     session.run(PYTHON, "-m", "benchmarks.regression", *session.posargs)
+
+
+@nox.session
+def release(session: nox.Session) -> None:
+    """Install the wheel in a new environment, and use it from a folder with its own `common`."""
+    checkout = Path.cwd()
+    with tempfile.TemporaryDirectory() as scratch, session.chdir(scratch):
+        session.run(sys.executable, "-m", "venv", "new")
+        programs = Path(scratch, "new", PROGRAMS.name)
+        python = str(programs / "python")
+        session.run(python, "-m", "pip", "wheel", "--no-deps", str(checkout), silent=True)
+        pip = (python, "-m", "pip", "install", "--constraint", str(checkout / "constraints.txt"))
+        session.run(*pip, "--no-compile", str(next(Path().glob("*.whl"))), silent=True)
+        session.run(python, "-m", "benchmarks.tables", "jelarson", "unified", silent=True)
+        small = ("--profile", str(checkout / "benchmarks" / "regression" / "profile.toml"))
+        session.run(python, "-m", "benchmarks.reproduce", "genaios", *small, silent=True)
+        Path("common").mkdir()
+        Path("common", "__init__.py").write_text("raise ImportError('not ours')")
+        detect = ("detect", str(checkout / "docs" / "example.txt"), "--format", "text")
+        session.run(str(programs / "mgtkit"), *detect)
+        session.run(python, "-m", "mgtkit", *detect, env={"HF_HUB_OFFLINE": "1"}, silent=True)
 
 
 def add_reproduction(paper: str) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from common.lm.loading import Runtime
 from common.lm.scorer import Scorer
-from common.lm.zero_shot import SCORES, padding_id_of, zero_shot_request, zero_shot_scores
+from common.lm.zero_shot import SCORES, zero_shot_request, zero_shot_scores
 from mgtkit.inputs import as_documents
 
 OBSERVER = "HuggingFaceTB/SmolLM2-135M"
@@ -25,7 +25,7 @@ class ZeroShot:
     ) -> None:
         request = zero_shot_request(str(observer), str(performer), max_tokens)
         self._scorer = Scorer(request, Runtime.choose(device, dtype))
-        self._padding_id = padding_id_of(self._scorer.framer.tokenizer)
+        self._padding_id = self._scorer.framer.vocabulary.padding_id
         _ = self._scorer.backends  # A model that cannot load fails here, not at the first text.
 
     def score(self, texts: str | Iterable[str]) -> list[dict[str, float | None]]:

@@ -1,3 +1,5 @@
+import platform
+
 import numpy as np
 import pytest
 import torch
@@ -6,6 +8,7 @@ from hypothesis import strategies as st
 
 from common.errors import MgtkitError
 from common.lm import scorer as scorer_module
+from common.lm import tokenizing
 from common.lm.backends import kernels
 from common.lm.backends.packed import PackedBackend
 from common.lm.batching import ShrinkingBudget, packed_batches, padded_batches
@@ -68,8 +71,9 @@ def test_statistics_match_plain_transformers_whatever_is_in_the_batch(tiny, arch
 
 
 @pytest.mark.parametrize("architecture", ["llama", "gpt2"])
-def test_processors_without_onednn_agree(tiny, monkeypatch, architecture):
-    monkeypatch.setattr(kernels, "prefers_onednn", lambda _: False)
+def test_processors_that_prefer_the_other_product_agree(tiny, monkeypatch, architecture):
+    other = not kernels.prefers_onednn(torch.float32) and platform.machine() == "x86_64"
+    monkeypatch.setattr(kernels, "prefers_onednn", lambda _: other)
     pair = tiny(architecture), tiny(architecture, seed=1)
     assert_matches_plain(score(TEXTS, *pair), *pair)
 
@@ -78,6 +82,17 @@ def test_processors_without_onednn_agree(tiny, monkeypatch, architecture):
 def test_real_models_match_plain_transformers(hub_model, name):
     results = score(TEXTS[:3], hub_model(name), max_tokens=80)
     assert_matches_plain(results, name, name, ("observed", "top", "entropy"))
+
+
+@pytest.mark.parametrize(
+    "name", ["HuggingFaceTB/SmolLM2-135M", "HuggingFaceTB/SmolLM2-135M-Instruct"]
+)
+def test_a_tokenizer_read_from_its_files_equals_that_of_transformers(hub_model, name):
+    ours, theirs = tokenizing._from_files(hub_model(name)), tokenizing._through_transformers(name)
+    assert ours.markers == theirs.markers
+    for text in (*TEXTS, " In  2024,\n\n  3½ of ²5 <|im_end|> 1,000.50  "):
+        first, second = (each.tokenizer.encode(text) for each in (ours, theirs))
+        assert (first.ids, first.offsets) == (second.ids, second.offsets)
 
 
 @pytest.mark.parametrize("architecture", ["llama", "gpt2", "falcon"])
@@ -145,7 +160,7 @@ def test_logits_exist_only_a_block_at_a_time(tiny, monkeypatch):
     rows, head = [], PackedBackend.head
     monkeypatch.setattr(PackedBackend, "head", lambda self, x: rows.append(len(x)) or head(self, x))
     score([TEXTS[3] * 3, TEXTS[4] * 4], tiny("llama"))
-    assert max(rows) <= 128 < sum(rows) / 4
+    assert max(rows) <= 192 < sum(rows) / 3
 
 
 @given(st.lists(st.integers(1, 900), max_size=30))

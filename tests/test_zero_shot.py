@@ -49,8 +49,9 @@ def test_undefined_scores_are_none_and_a_string_is_one_text(tiny):
     assert set(empty.values()) == set(single.values()) == {None}
     assert scorer.score(TEXTS[0]) == [pytest.approx(whole, rel=0.02, abs=0.02)]
     assert json.dumps(whole, allow_nan=False)
+    assert scorer.score([float("nan")]) == [empty]  # as pandas gives an empty cell
     with pytest.raises(mgtkit.MgtkitError, match="text 1 is a float"):
-        scorer.score(["fine", float("nan")])
+        scorer.score(["fine", 1.5])
 
 
 def test_default_precision_keeps_binoculars_within_a_hundredth(hub_model):

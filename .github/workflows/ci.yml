@@ -26,4 +26,4 @@ jobs:
             ~/.cache/mgtkit/data
           key: downloads-${{ hashFiles('common/data/manifest.csv', 'common/lm/revisions.json') }}
       - run: pip install nox
-      - run: nox -s lint regression tests
+      - run: nox -s lint regression tests release

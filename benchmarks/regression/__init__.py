@@ -1,1 +1,1 @@
-"""Three checks that guard the scores: python -m benchmarks.regression"""
+"""The checks that guard the scores: python -m benchmarks.regression"""

@@ -1,9 +1,10 @@
-"""Check per-text scores, agreement with the papers, and the tables in the docs."""
+"""Check per-text scores, agreement with the papers, the shipped models, and the docs."""
 
 import argparse
 
 from benchmarks import docs, reported
 from benchmarks.results import read_results
+from benchmarks.unified import promises
 from common.errors import MgtkitError
 from mgtkit.commands import run_command
 
@@ -19,6 +20,7 @@ def main(argv: list[str] | None = None) -> None:
     legs = {
         "per-text scores against the recorded ones": scores.comparisons(),
         "replayed and reproduced cells against the papers": reported.comparisons(read_results()),
+        "the shipped models against their recorded comparison": promises.comparisons(),
         "pages of the docs against the recorded results": docs.comparisons(),
     }
     faults: list[str] = []

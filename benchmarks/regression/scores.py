@@ -17,6 +17,7 @@ from common.data.document import Splits, Track, texts_of
 from common.data.sources import load_splits
 from common.files import write_text
 from common.progress import announce
+from mgtkit.detector import load
 from mgtkit.zero_shot import ZeroShot
 from systems import registry
 from systems.base import BoundaryFinder
@@ -58,11 +59,20 @@ def _zero_shot() -> Any:
     return [list(each.values()) for each in scores]
 
 
+def _shipped(name: str) -> ArrayLike:
+    """Each text's score, and where in it the passage starts."""
+    detector, texts = load(name, **_FLOAT32), texts_of(_slice().train)
+    texts = [" ".join(text.split()[:55]) for text in texts if len(text.split()) >= 55][:3]
+    ratings = detector.system.rate(texts)  # type: ignore[attr-defined]
+    return [[r.log_odds, r.passage[0] / len(t)] for r, t in zip(ratings, texts, strict=True)]
+
+
 PROBES: dict[str, Callable[[], ArrayLike]] = {
     "zero-shot": _zero_shot,
     "genaios features": _llmixtic_features,
     "tuecicl features": lambda: _system("tuecicl-features").extract(texts_of(_slice().test)[:3]),
     **{name: partial(_trained, name) for name in registry.SYSTEMS},
+    **{f"shipped {name}": partial(_shipped, name) for name in registry.SHIPPED},
     # Its unscaled regression stops short of converging, at a point that depends on the processor.
     "lr-read": lambda: [readability_measures(text) for text in texts_of(_slice().test)],
 }

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from common.errors import MgtkitError
-from common.lm.loading import load_tokenizer
 from common.lm.request import Request
+from common.lm.tokenizing import load_vocabulary
 from common.text.words import encodable
 
 
@@ -31,19 +31,20 @@ class FramedText:
 class Framer:
     def __init__(self, request: Request) -> None:
         self._request = request
-        self.tokenizer = load_tokenizer(request.tokenizer_model)
+        self.vocabulary = load_vocabulary(request.tokenizer_model)
+        self._tokenizer = self.vocabulary.tokenizer
         for model in set(request.models) - {request.tokenizer_model}:
-            if load_tokenizer(model).get_vocab() != self.tokenizer.get_vocab():
+            if load_vocabulary(model).tokenizer.get_vocab() != self._tokenizer.get_vocab():
                 raise MgtkitError(f"{model} and {request.tokenizer_model} must share a vocabulary")
-        probe = self.tokenizer("a", return_special_tokens_mask=True)
-        ids, added = probe["input_ids"], probe["special_tokens_mask"]
+        probe = self._tokenizer.encode("a")
+        ids, added = probe.ids, probe.special_tokens_mask
         self._prefix = self._marker(request.bos, ids[: added.index(0)], "bos")
         self._suffix = self._marker(request.eos, ids[len(ids) - added[::-1].index(0) :], "eos")
 
     def _marker(self, wanted: bool | None, default: list[int], kind: str) -> list[int]:
         if not wanted:
             return default if wanted is None else []
-        for token_id in (getattr(self.tokenizer, f"{kind}_token_id"), self.tokenizer.eos_token_id):
+        for token_id in map(self.vocabulary.markers.get, (kind, "eos")):
             if token_id is not None:
                 return [token_id]
         raise MgtkitError(f"{self._request.tokenizer_model} has no {kind.upper()} token")
@@ -52,10 +53,8 @@ class Framer:
         return [self._frame(text) for text in texts]
 
     def _frame(self, text: str) -> FramedText:
-        encoded = self.tokenizer(
-            encodable(text), add_special_tokens=False, return_offsets_mapping=True, verbose=False
-        )
-        ids, spans = encoded["input_ids"], encoded["offset_mapping"]
+        encoded = self._tokenizer.encode(encodable(text), add_special_tokens=False)
+        ids, spans = encoded.ids, encoded.offsets
         room = self._request.max_tokens - len(self._prefix) - len(self._suffix)
         truncated = self._request.overlap is None and len(ids) > room
         if truncated:

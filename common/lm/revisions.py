@@ -45,20 +45,32 @@ def _digest(path: Path, _modified: int) -> str:
 def _commit(name: str, revision: str | None) -> str:
     if revision and len(revision) == 40:
         return revision
-    return _config_file(name, revision).parent.name
+    return _hub_file(name, revision).parent.name
 
 
 def check_access(model: str) -> None:
     """Raise unless the model is on this machine or the hub lets us fetch it."""
     if not Path(model).is_dir():
-        _config_file(*name_and_revision(model))
+        _hub_file(*name_and_revision(model))
 
 
-def _config_file(name: str, revision: str | None) -> Path:
-    from huggingface_hub import hf_hub_download
-
+def model_file(model: str, file: str) -> Path | None:
+    """Downloaded if need be. None if the model has no such file, or it cannot be had."""
+    if Path(model).is_dir():
+        return path if (path := Path(model, file)).is_file() else None
     try:
-        return Path(hf_hub_download(name, "config.json", revision=revision))
+        return _hub_file(*name_and_revision(model), file)
+    except DownloadError:
+        return None
+
+
+def _hub_file(name: str, revision: str | None, file: str = "config.json") -> Path:
+    from huggingface_hub import _CACHED_NO_EXIST, hf_hub_download, try_to_load_from_cache
+
+    if revision and try_to_load_from_cache(name, file, revision=revision) is _CACHED_NO_EXIST:
+        raise DownloadError(f"{name} has no {file}")
+    try:
+        return Path(hf_hub_download(name, file, revision=revision))
     except Exception as error:  # The hub's client raises many unrelated kinds.
         raise DownloadError(
             f"{name} is neither a folder nor a model that Hugging Face serves to you; a gated "

@@ -1,7 +1,5 @@
 """The seven zero-shot scores, raw, as functions of one text's token statistics."""
 
-from typing import Any
-
 import numpy as np
 
 from common.lm.request import PAIR_STATISTICS, Request, TokenStatistics
@@ -22,10 +20,6 @@ def zero_shot_request(observer: str, performer: str, max_tokens: int) -> Request
     statistics = ("observed", "entropy", "rank", *PAIR_STATISTICS)
     values = {"models": (observer, performer), "statistics": statistics, "max_tokens": max_tokens}
     return Request.parse(values, "ZeroShot")
-
-
-def padding_id_of(tokenizer: Any) -> int | None:
-    return tokenizer.eos_token_id if tokenizer.pad_token_id is None else tokenizer.pad_token_id
 
 
 def zero_shot_scores(tokens: TokenStatistics, padding_id: int | None) -> dict[str, float] | None:

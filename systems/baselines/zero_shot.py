@@ -12,7 +12,7 @@ from pydantic import Field
 from common.data.document import Document, labels_of, texts_of
 from common.lm.revisions import pin
 from common.lm.scorer import Scorer
-from common.lm.zero_shot import padding_id_of, zero_shot_request, zero_shot_scores
+from common.lm.zero_shot import zero_shot_request, zero_shot_scores
 from common.training.saved import check_identities, write_identities
 from systems.base import Classifier, Predictions, Rating, SystemConfig, binary, require_two_classes
 
@@ -40,7 +40,7 @@ class ZeroShotDetector(Classifier[ZeroShotConfig]):
         return Scorer(request, self.runtime, cache=self.cache)
 
     def _raw(self, texts: Sequence[str]) -> tuple[list[float], list[bool]]:
-        padding_id, scores, truncated = padding_id_of(self._scorer.framer.tokenizer), [], []
+        padding_id, scores, truncated = self._scorer.framer.vocabulary.padding_id, [], []
         for tokens in self._scorer.score(texts):
             scores.append(
                 (zero_shot_scores(tokens, padding_id) or {}).get(self.config.score, np.nan)

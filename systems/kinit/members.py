@@ -15,7 +15,7 @@ from common.data.document import Document, hold_out, texts_of
 from common.files import fingerprint
 from common.lm.loading import Runtime
 from common.lm.scorer import Scorer
-from common.lm.zero_shot import padding_id_of, zero_shot_request, zero_shot_scores
+from common.lm.zero_shot import zero_shot_request, zero_shot_scores
 from common.text.languages import LANGUAGE_CODES
 from common.text.lookalikes import obfuscate
 from common.training.saved import open_folder
@@ -111,7 +111,7 @@ class Members:
 
     def _statistics(self, texts: Sequence[str]) -> dict[str, Scores]:
         scorer = Scorer(self.statistics_request, self._runtime, cache=self._options["cache"])
-        padding_id, rows = padding_id_of(scorer.framer.tokenizer), []
+        padding_id, rows = scorer.framer.vocabulary.padding_id, []
         for tokens in scorer.score(texts):
             scores = zero_shot_scores(tokens, padding_id) or {}
             scores["binoculars"] = 1 - scores.get("binoculars", math.nan)

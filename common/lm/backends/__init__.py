@@ -1,15 +1,21 @@
 """Ways to run a causal model in two parts: a body for hidden states, and a head for logits."""
 
-from collections.abc import Sequence
-from typing import Protocol
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any, Protocol
 
+import torch
 from torch import Tensor
 
 from common.errors import MgtkitError
-from common.lm.backends.packed import pack
+from common.lm.backends.gpt2 import Gpt2
+from common.lm.backends.llama import Llama
 from common.lm.backends.stock import StockBackend
 from common.lm.loading import Runtime, load_model
 from common.lm.request import Request
+from common.lm.revisions import check_access, model_file
+
+_LONGEST, _DEPTH = "max_position_embeddings", "num_hidden_layers"
 
 
 class Backend(Protocol):
@@ -21,13 +27,29 @@ class Backend(Protocol):
     def head(self, states: Tensor) -> Tensor: ...
 
 
+@torch.no_grad()
 def load_backend(model_name: str, request: Request, runtime: Runtime) -> Backend:
     """The packed backend where the model and the processor allow it, else the stock one."""
+    can_pack = runtime.device.type == "cpu" and not request.bits
+    check_access(model_name)
+    if can_pack and (path := model_file(model_name, "config.json")):
+        _check(model_name, config := json.loads(path.read_bytes()), request)
+        if backend := Llama.from_files(model_name, config, request, runtime.dtype):
+            return backend
     model = load_model("AutoModelForCausalLM", model_name, runtime, request.bits).eval()
     config = model.config.get_text_config()
-    if request.max_tokens > (limit := getattr(config, "max_position_embeddings", 0) or 0) > 0:
-        raise MgtkitError(f"{model_name} reads at most {limit} tokens; lower max_tokens")
-    if any(not 0 <= layer <= config.num_hidden_layers for layer in request.hidden_layers):
-        raise MgtkitError(f"{model_name} has hidden layers 0 to {config.num_hidden_layers}")
-    can_pack = runtime.device.type == "cpu" and not request.bits
-    return (can_pack and pack(model, request.max_tokens)) or StockBackend(model)
+    _check(model_name, {key: getattr(config, key, None) for key in (_LONGEST, _DEPTH)}, request)
+    if can_pack and not getattr(model.config, "quantization_config", None):
+        return (
+            Llama.from_model(model, request)
+            or Gpt2.from_model(model, request)
+            or StockBackend(model)
+        )
+    return StockBackend(model)
+
+
+def _check(model: str, config: Mapping[str, Any], request: Request) -> None:
+    if request.max_tokens > (limit := config.get(_LONGEST) or 0) > 0:
+        raise MgtkitError(f"{model} reads at most {limit} tokens; lower max_tokens")
+    if (depth := config.get(_DEPTH)) and not set(request.hidden_layers) <= set(range(depth + 1)):
+        raise MgtkitError(f"{model} has hidden layers 0 to {depth}")
