@@ -9,7 +9,6 @@ from pathlib import Path
 
 import nox
 
-nox.options.sessions = ["lint", "tests", "regression"]
 nox.options.default_venv_backend = "none"
 
 ENVIRONMENT = Path(".venv").resolve()
@@ -83,7 +82,7 @@ def regression(session: nox.Session) -> None:
     session.run(PYTHON, "-m", "benchmarks.regression", *session.posargs)
 
 
-@nox.session
+@nox.session(default=False)
 def release(session: nox.Session) -> None:
     """Install the wheel in a new environment, and use it from a folder with its own `common`."""
     checkout = Path.cwd()
@@ -110,7 +109,7 @@ def add_reproduction(paper: str) -> None:
         session.run(PYTHON, "-m", "benchmarks.reproduce", paper, *session.posargs)
 
     reproduce.__doc__ = f"Run the experiments of {paper} and print its tables."
-    nox.session(reproduce, name=f"reproduce-{paper}")
+    nox.session(reproduce, name=f"reproduce-{paper}", default=False)
 
 
 for name in PAPERS:

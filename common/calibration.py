@@ -75,7 +75,7 @@ def binned(words: Sequence[int], scores: Sequence[float], fpr: float) -> tuple[B
     pairs = sorted(zip(scores, words, strict=True))
     return tuple(
         Bin(min_words=low, scores=tuple(score for score, size in pairs if low <= size < high))
-        for low, high in pairwise([*edges, math.inf])
+        for low, high in pairwise([*edges, lengths[-1] + 1])
     )
 
 

@@ -16,7 +16,7 @@ def as_documents(texts: Texts) -> Iterator[Document]:
         raise MgtkitError(f"give a string, a list or one column, not a {type(texts).__name__}")
     items: Iterable[tuple[Any, Any]] = enumerate([texts] if isinstance(texts, str) else texts)
     if isinstance(texts, Mapping) or hasattr(texts, "iloc"):
-        items = texts.items()  # type: ignore[attr-defined]
+        items = texts.items()  # type: ignore[union-attr]
     for key, text in items:
         identifier = key if isinstance(key, int | str) else str(key)
         if text is None or (not isinstance(text, str) and str(text) in ("nan", "<NA>")):

@@ -28,7 +28,7 @@ ConfigT = TypeVar("ConfigT", bound=EncoderConfig)
 
 
 class Pretrained(System[ConfigT]):
-    config_type = EncoderConfig
+    config_type: ClassVar[type[SystemConfig]] = EncoderConfig
     auto_class: ClassVar[str]
 
     def _load(self, source: str, **options: Any) -> None:

@@ -115,8 +115,9 @@ def test_two_processes_under_accelerate_train_the_same_adapter_as_one(tiny_profi
     cli(*command, "--output", tmp_path / "one")
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = str(free.getsockname()[1])
-    launch = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2"]
-    launch += ["--master-addr", "127.0.0.1", "--master-port", port, "-m", "mgtkit"]
+    launch = [sys.executable, "-m", "accelerate.commands.launch", "--multi_gpu"]
+    launch += ["--num_processes", "2", "--main_process_ip", "127.0.0.1"]
+    launch += ["--main_process_port", port, "-m", "mgtkit"]
     done = subprocess.run(
         [*launch, *command, "--output", tmp_path / "two"],
         capture_output=True,

@@ -68,7 +68,8 @@ def build_sets() -> dict[Role, list[Document]]:
             for role, sample in roles:
                 chosen[role].append((sample, group))
     training = grouped(chosen["train"], lambda member: member[1])
-    for members in (training, *chosen.values()):
+    random.Random(0).shuffle(training)
+    for members in chosen.values():
         random.Random(0).shuffle(members)
     chosen["train"] = [member for versions in training for member in versions]
     return {role: [*map(_document, range(len(m)), m)] for role, m in chosen.items()}

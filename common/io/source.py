@@ -129,8 +129,12 @@ class Source:
 
     def encoding(self, candidates: tuple[str, ...]) -> str | None:
         """None for a binary file."""
-        options = {"include_encodings": candidates, "no_match_encoding": "utf-8"}
-        return chardet.detect(self.head, max_bytes=_HEAD_BYTES, **options)["encoding"]
+        return chardet.detect(
+            self.head,
+            max_bytes=_HEAD_BYTES,
+            include_encodings=candidates,
+            no_match_encoding="utf-8",
+        )["encoding"]
 
     def lines(self, candidates: tuple[str, ...] = UNICODE + WINDOWS) -> Iterator[str]:
         """With their endings, unaltered."""

@@ -48,7 +48,8 @@ def connected(address: str | None) -> Iterator[None]:
 
 class _Worker:
     def __init__(self, build: Callable[[], Callable[[Any], Any]]) -> None:
-        self._build, self._work = build, None
+        self._build = build
+        self._work: Callable[[Any], Any] | None = None
 
     def __call__(self, row: dict[str, bytes]) -> dict[str, bytes]:
         try:

@@ -37,7 +37,8 @@ class Journal:
             self._write(job)
 
     def _survey(self) -> tuple[dict[str, object], int]:
-        job, intact = {}, 0
+        job: dict[str, object] = {}
+        intact = 0
         for length, entry in self._entries() if self.path.exists() else ():
             if intact:
                 self.steps, self.rows_done = self.steps + 1, self.rows_done + len(entry)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -94,7 +94,7 @@ def as_floats(values: Tensor, plain: int) -> Tensor:
     return torch.cat([values[:, :plain], _described(values[:, plain:])], 1)
 
 
-def _blocks(tokens: TokenStatistics) -> dict[str, NDArray[np.generic]]:
+def _blocks(tokens: TokenStatistics) -> dict[str, NDArray[Any]]:
     blocks = {str(layer): _states_as_bytes(states[1:]) for layer, states in tokens.hidden.items()}
     if tokens.by_position:
         blocks["statistics"] = _statistics_as_bytes(tokens)
@@ -136,7 +136,7 @@ class Extractor:
                     values = np.hstack([blocks[text][name] for name in self._names])
                     yield Features(torch.from_numpy(values), blocks[text]["offsets"])
 
-    def _read(self, texts: Sequence[str]) -> dict[str, dict[str, NDArray[np.generic]]]:
+    def _read(self, texts: Sequence[str]) -> dict[str, dict[str, NDArray[Any]]]:
         stored = {name: cache.read(texts) for name, cache in self._caches.items()}
         return {
             text: {name: load(blobs[text])[name] for name, blobs in stored.items()}

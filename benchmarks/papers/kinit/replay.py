@@ -14,6 +14,7 @@ from common.data.pinned import PinnedFile, pinned_files
 from common.errors import MgtkitError
 from common.files import fingerprint
 from common.io.jsonl import read_rows
+from common.io.tables import column_key
 from systems.kinit.languages import PAPER_LANGUAGES, Identifier
 from systems.kinit.thresholds import Scores
 from systems.kinit.votes import members_of
@@ -68,7 +69,8 @@ def _published(names: Sequence[str], labels: Sequence[int], languages: Sequence[
         if len(rows) != len(labels):
             raise MgtkitError(f"{system} has {len(rows):,} scores for {len(labels):,} texts")
         scores |= {
-            member: np.array([r.get(key) for r in rows], float) for member, key in fields.items()
+            member: np.array([r[column_key(key)] for r in rows], float)
+            for member, key in fields.items()
         }
     scores["Binoculars"] = 1 - scores["Binoculars"]
     return Split(labels, languages, lambda members: {member: scores[member] for member in members})

@@ -80,15 +80,16 @@ class _Ensembles:
         documents = getattr(self._splits, scored) if isinstance(scored, str) else scored
         origin = self._experiment.origin(self._splits, documents)
         runtime = self._system.runtime
+        signatures = [run.made_with["signature"] for run in runs]
+        if set(names) & set(STATISTICS):
+            signatures.append(self._members.statistics_request.signature())
         provenance = origin.provenance | {
             "device": runtime.device.type,
             "dtype": runtime.dtype_name,
             "seed": [config.seed],
-            "signature": [run.made_with["signature"] for run in runs],
+            "signature": signatures,
             "identifier": f"{config.identifier}@{self._members.identifier.digest[:16]}",
         }
-        if set(names) & set(STATISTICS):
-            provenance["signature"].append(self._members.statistics_request.signature())
         faithful = self._splits.official and config == registry.configure(
             "kinit", load_profile("paper")
         )
