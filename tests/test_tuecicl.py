@@ -83,7 +83,7 @@ def test_published_vectors_are_streamed_for_the_words_needed(server, empty_cache
 
 def test_features_by_hand(spacy_model, tiny, tiny_profile):
     system = registry.create("tuecicl-features", load_profile(str(tiny_profile)), dtype="float32")
-    (row,) = system.extract(TEXTS[:1])
+    (row,), _ = system.extract(TEXTS[:1])
     assert len(row) == 66
     measures = dict(zip(descriptives.COLUMNS, row.tolist(), strict=False))
     assert (measures["n_tokens"], measures["sentence_length_mean"], measures["doc_length"]) == (

@@ -70,7 +70,7 @@ def _shipped(name: str) -> ArrayLike:
 PROBES: dict[str, Callable[[], ArrayLike]] = {
     "zero-shot": _zero_shot,
     "genaios features": _llmixtic_features,
-    "tuecicl features": lambda: _system("tuecicl-features").extract(texts_of(_slice().test)[:3]),
+    "tuecicl features": lambda: _system("tuecicl-features").extract(texts_of(_slice().test)[:3])[0],
     **{name: partial(_trained, name) for name in registry.SYSTEMS},
     **{f"shipped {name}": partial(_shipped, name) for name in registry.SHIPPED},
     # Its unscaled regression stops short of converging, at a point that depends on the processor.

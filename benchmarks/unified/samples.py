@@ -36,12 +36,12 @@ class Samples:
         """By default, as many of each source as there are non-native essays."""
         return interleave([self._first(s, from_each_source, 0) for s in self._human_sources])
 
-    def machines(self, count: int = 240) -> list[Document]:
+    def machines(self, count: int = 200) -> list[Document]:
         return self._first(self._sealed, count, 1)
 
     def common(self) -> list[Document]:
         """For the four shipped models."""
-        return self.machines() + self.humans(13)
+        return self.machines() + self.humans(8)
 
     def few(self) -> list[Document]:
         """For every detector."""

@@ -5,6 +5,7 @@ import json
 import re
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache
 from itertools import islice
 from typing import Any
 
@@ -18,6 +19,7 @@ IsHeader = Callable[[Sequence[str]], bool]
 _SEPARATORS = ",;\t|"
 
 
+@lru_cache(maxsize=4096, typed=True)
 def column_key(name: object) -> str:
     """So that `Essay Text`, `essay_text` and `essay-text ` are one name."""
     return re.sub(r"[\s_\-\ufeff]+", "_", str(name).lower()).strip("_")

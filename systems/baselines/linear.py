@@ -10,9 +10,6 @@ from typing import Any
 import numpy as np
 from safetensors.numpy import load_file, save_file
 from scipy.special import softmax
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.linear_model import LogisticRegression
 
 from common.data.document import Document, labels_of, texts_of
 from common.errors import MgtkitError
@@ -22,7 +19,12 @@ from systems.baselines.layout import layout_measures
 from systems.baselines.readability_measures import readability_measures
 
 _VOCABULARY_FILE = "vocabulary.json"
-_NGRAMS = (1, 3)
+
+
+def _vectorizer(ngrams: list[str] | None = None) -> Any:
+    from sklearn.feature_extraction.text import TfidfVectorizer
+
+    return TfidfVectorizer(ngram_range=(1, 3), vocabulary=ngrams)
 
 
 class _Regression(Classifier[SystemConfig]):
@@ -33,6 +35,10 @@ class _Regression(Classifier[SystemConfig]):
         return self._features(texts)
 
     def fit(self, train_set: Sequence[Document], dev: Sequence[Document] = ()) -> None:
+        # Importing scikit-learn takes seconds, which a prediction can mostly do without.
+        from sklearn.exceptions import ConvergenceWarning
+        from sklearn.linear_model import LogisticRegression
+
         count_classes(train_set, dev)
         self._arrays: dict[str, Any] = {}
         features = self._fit_features(texts_of(train_set))
@@ -59,7 +65,7 @@ class TfidfRegression(_Regression):
         return self._vectorizer.transform(texts)
 
     def _fit_features(self, texts: Sequence[str]) -> Any:
-        self._vectorizer = TfidfVectorizer(ngram_range=_NGRAMS)
+        self._vectorizer = _vectorizer()
         try:
             features = self._vectorizer.fit_transform(texts)
         except ValueError as error:
@@ -75,7 +81,7 @@ class TfidfRegression(_Regression):
     def read_state(self, folder: Path) -> None:
         super().read_state(folder)
         ngrams = json.loads((folder / _VOCABULARY_FILE).read_bytes())
-        self._vectorizer = TfidfVectorizer(ngram_range=_NGRAMS, vocabulary=ngrams)
+        self._vectorizer = _vectorizer(ngrams)
         self._vectorizer.idf_ = self._arrays["idf"]
 
 

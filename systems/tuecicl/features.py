@@ -48,14 +48,18 @@ class FeatureClassifier(Member[FeatureConfig]):
         )
         return Scorer(request, self.runtime, cache=self.cache)
 
-    def extract(self, texts: Sequence[str]) -> Tensor:
-        texts = [text[: self.config.max_characters] for text in texts]
-        log_perplexity = [
-            -float(tokens["observed"].sum()) / max(1, len(tokens.token_ids))
-            for tokens in self._scorer().score(texts)
-        ]
-        measures = torch.from_numpy(describe(texts, use_cache=self.cache))
-        return torch.column_stack([measures, torch.tensor(log_perplexity)])
+    def extract(self, texts: Sequence[str]) -> tuple[Tensor, list[bool]]:
+        """The features, and whether any of them is of only the start of each text."""
+        cut, log_perplexity, truncated = (
+            [text[: self.config.max_characters] for text in texts],
+            [],
+            [],
+        )
+        for text, tokens in zip(texts, self._scorer().score(cut), strict=True):
+            log_perplexity.append(-float(tokens["observed"].sum()) / max(1, len(tokens.token_ids)))
+            truncated.append(tokens.truncated or len(text) > self.config.max_characters)
+        measures = torch.from_numpy(describe(cut, use_cache=self.cache))
+        return torch.column_stack([measures, torch.tensor(log_perplexity)]), truncated
 
     def _build(self, classes: int) -> None:
         self.network = FeatureNetwork(len(COLUMNS) + 1, self.config.width, classes)
@@ -66,7 +70,7 @@ class FeatureClassifier(Member[FeatureConfig]):
         self.config = config = self.config.replace(model=pin(self.config.model))
         train_set, dev = with_dev(train_set, dev, config.schedule.held_out_share)
         documents = [*train_set, *dev]
-        features = self.extract(texts_of(documents))
+        features, _ = self.extract(texts_of(documents))
         deviation, mean = torch.std_mean(features[: len(train_set)].double(), dim=0, correction=0)
         with seeded(config.seed):
             self._build(classes)
@@ -85,8 +89,8 @@ class FeatureClassifier(Member[FeatureConfig]):
 
     @torch.no_grad()
     def states(self, texts: Sequence[str]) -> tuple[Tensor, list[bool]]:
-        truncated = [len(text) > self.config.max_characters for text in texts]
-        return self.network(self.extract(texts)).cpu(), truncated
+        features, truncated = self.extract(texts)
+        return self.network(features).cpu(), truncated
 
     def write_state(self, folder: Path) -> None:
         save_file(self.network.state_dict(), folder / WEIGHTS_FILE)
