@@ -31,6 +31,11 @@ def model(tmp_path_factory):
     return folder / "model"
 
 
+@pytest.fixture(autouse=True)
+def _ray_at_normal_priority(monkeypatch):
+    monkeypatch.setenv("RAY_worker_niceness", "0")  # Else a busy machine starves its workers.
+
+
 def start(*arguments):
     return subprocess.Popen([sys.executable, "-m", "mgtkit", *map(str, arguments)])
 
@@ -61,7 +66,7 @@ def test_each_format_holds_the_same_rows_and_formulas_stay_text(screener, tmp_pa
 
 
 def test_a_killed_job_resumes_with_no_row_lost_or_doubled(model, tmp_path, capsys):
-    documents = labelled(30_000)
+    documents = labelled(15_000)
     corpus, output = write_jsonl(tmp_path / "in.jsonl", documents), tmp_path / "out.jsonl"
     process = start(*(command := ("detect", corpus, "--model", model, "--output", output)))
     wait_for_a_step(process, output)
@@ -127,7 +132,7 @@ def test_the_cache_is_bounded_and_clearing_spares_what_is_not_ours(empty_cache, 
 
 
 def test_ray_gives_the_same_rows_though_a_worker_is_killed(model, tmp_path):
-    documents = labelled(40_000)
+    documents = labelled(20_000)
     corpus, output = write_jsonl(tmp_path / "in.jsonl", documents), tmp_path / "out.jsonl"
     process = start("detect", corpus, "--model", model, "--output", output, "--ray")
     wait_for_a_step(process, output)

@@ -37,11 +37,10 @@ def test_its_mgtkit_commands_work(hub_model, tiny_profile, tmp_path, monkeypatch
 
 
 def test_its_nox_sessions_exist():
-    listed = [sys.executable, "-m", "nox", "--list", "--json"]
-    output = subprocess.run(listed, cwd=CHECKOUT, capture_output=True, check=True).stdout
     named = {command[2] for command in COMMANDS if command[:2] == ["nox", "-s"]}
-    assert "tests" in named
-    assert named <= {session["session"] for session in json.loads(output)}
+    listed = [sys.executable, "-m", "nox", "--list", "--json", "-s", *named]
+    output = subprocess.run(listed, cwd=CHECKOUT, capture_output=True, check=True).stdout
+    assert {session["session"] for session in json.loads(output)} == named >= {"tests"}
 
 
 def test_every_link_in_the_docs_leads_to_a_file_and_a_heading():
