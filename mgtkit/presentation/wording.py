@@ -51,6 +51,10 @@ def meaning(detector: "Detector", fpr: float | None) -> list[str]:
             f"{texts:,} that this model was calibrated on. Other kinds of writing may be flagged "
             "more often; `mgtkit calibrate` adapts it to yours."
         )
+    if detector.system.name == "unified-fast":
+        bound += (
+            " This model is for sifting corpora; check a flag with `unified` before you use it."
+        )
     return [
         "A flag is evidence, never proof. It does not say who wrote a text or how, and no one "
         "should be accused on it alone. Nor does a text without a flag have to be a person's: "

@@ -32,6 +32,7 @@ class ZeroShotConfig(SystemConfig):
 
 class ZeroShotDetector(Classifier[ZeroShotConfig]):
     config_type = ZeroShotConfig
+    screens = True
 
     @cached_property
     def _scorer(self) -> Scorer:
