@@ -73,7 +73,7 @@ def test_subtask_c_by_hand(score):
         ([(7, 6), (8, 5)], "b", r"out of range .* 7 \(label 6\)$"),
         ([(7, -1), (8, 51)], "C", r"7 \(label -1\), 8 \(label 51\)"),
         ([(7, 0), (8, 1.5)], "A", r"pred.jsonl:2 \(id 8\).*whole number"),
-        ([(7, None), (8, 1)], "A", r"pred.jsonl:1 \(id 7\).*null"),
+        ([(7, None), (8, 1)], "A", r"pred.jsonl:1 \(id 7\).*not empty"),
         ([], "A", "no rows"),
     ],
 )
