@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import mgtkit
-from benchmarks.speed.worker import in_bytes, in_new_process, peak_memory
+from benchmarks.speed.worker import in_new_process, peak_memory
 from common.data.document import Track
 from common.data.sources import load_splits
 from common.errors import MgtkitError
@@ -34,6 +34,14 @@ SYSTEMS = (
 COUNTS = (1, 30, 300)
 CORPUS_SIZES = (10_000, 100_000)
 WORDS = 60  # of each text, so that ten times the texts is ten times the work
+_MEASURED_COMMAND = """
+from mgtkit.cli import main
+try:
+    main()
+finally:
+    from benchmarks.speed.worker import peak_memory
+    print(peak_memory())
+"""
 
 
 class Cost(NamedTuple):
@@ -51,17 +59,21 @@ class Bench:
 
     def run(self, *arguments: object) -> Cost:
         """With an empty cache."""
-        command = [sys.executable, "-m", "mgtkit", *map(str, arguments)]
-        with tempfile.TemporaryDirectory() as cache, tempfile.TemporaryFile("w+") as log:
+        command = [sys.executable, "-c", _MEASURED_COMMAND, *map(str, arguments)]
+        with tempfile.TemporaryDirectory() as cache:
             began, environment = time.perf_counter(), os.environ | {"MGTKIT_CACHE": cache}
-            process = subprocess.Popen(
-                command, cwd=self._folder, env=environment, stdout=subprocess.DEVNULL, stderr=log
+            done = subprocess.run(
+                command,
+                cwd=self._folder,
+                env=environment,
+                capture_output=True,
+                text=True,
+                check=False,
             )
-            _, status, usage = os.wait4(process.pid, 0)
-            if status:
-                log.seek(0)
-                raise MgtkitError(f"{' '.join(command)} failed:\n{log.read()}")
-        return Cost(time.perf_counter() - began, in_bytes(usage.ru_maxrss) / 1e9)
+            seconds = time.perf_counter() - began
+        if done.returncode:
+            raise MgtkitError(f"mgtkit {' '.join(command[3:])} failed:\n{done.stderr}")
+        return Cost(seconds, int(done.stdout.split()[-1]) / 1e9)
 
     def _model(self, name: str) -> float | None:
         """The time that training took, unless the model ships or is already there."""

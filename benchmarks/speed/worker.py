@@ -37,13 +37,12 @@ class Timing(NamedTuple):
 _jobs: list[Job] = []
 
 
-def in_bytes(ru_maxrss: int) -> int:
-    return ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-
-
 def peak_memory() -> int:
     """Of this process, in bytes."""
-    return in_bytes(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+    if sys.platform != "linux":
+        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    # There, ru_maxrss starts at the peak of the process that started this one.
+    return 1024 * int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0])
 
 
 def in_new_process(function: Callable[..., Any], *arguments: object) -> Any:
