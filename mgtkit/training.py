@@ -18,7 +18,7 @@ from systems.base import Classifier, System
 CALIBRATION_SHARE = 0.3
 
 
-def _human_windows(documents: Iterable[Document]) -> list[screening.Window]:
+def human_windows(documents: Iterable[Document]) -> list[screening.Window]:
     return screening.calibration_windows(d.text for d in documents if not d.label)
 
 
@@ -27,18 +27,13 @@ def train(
     folder: Path,
     train_set: Sequence[Document],
     dev: Sequence[Document] = (),
-    calibration_set: Sequence[Document] = (),
 ) -> None:
     """A system that screens documents is calibrated too, on originals that it never sees."""
     require_unused(folder)
     windows = []
     if isinstance(system, Classifier) and system.screens:
-        kept, held = (
-            (train_set, calibration_set)
-            if calibration_set
-            else hold_out(train_set, CALIBRATION_SHARE)
-        )
-        if len(windows := _human_windows(held)) >= texts_needed(DEFAULT_FPR):
+        kept, held = hold_out(train_set, CALIBRATION_SHARE)
+        if len(windows := human_windows(held)) >= texts_needed(DEFAULT_FPR):
             train_set = kept
         else:
             announce(
@@ -48,11 +43,16 @@ def train(
             windows = []
     system.fit(train_set, dev)
     if is_main_process():
-        with staged(folder.resolve()) as staging:
-            system.save(staging)
-            if windows and isinstance(system, Classifier):
-                signature = open_folder(staging).signature
-                screening.calibrate(system, signature, windows, DEFAULT_FPR).save(staging)
+        save(system, folder, windows)
+
+
+def save(system: System[Any], folder: Path, windows: Sequence[screening.Window]) -> None:
+    """With a calibration, if there are human `windows`."""
+    with staged(folder.resolve()) as staging:
+        system.save(staging)
+        if windows and isinstance(system, Classifier):
+            signature = open_folder(staging).signature
+            screening.calibrate(system, signature, windows, DEFAULT_FPR).save(staging)
 
 
 def calibrate(

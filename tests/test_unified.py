@@ -1,18 +1,26 @@
+import copy
 import random
 from itertools import combinations_with_replacement
 
+import numpy as np
 import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.spatial.distance import mahalanobis
 
 import mgtkit
+from benchmarks.unified import continuations
 from benchmarks.unified.attacks import all_three
 from common.data.document import Document
 from common.data.screening import NON_NATIVE, screening_set
+from common.training.loop import Schedule, seeded
 from systems import registry
-from systems.unified.examples import Splicing, continued_example, examples_of
+from systems.unified.components import Components
+from systems.unified.examples import Example, Splicing, continued_example, examples_of
+from systems.unified.features import Tokens
 from systems.unified.passages import MIN_TOKENS, Passages
+from systems.unified.rater import Rater, RaterSettings
 from tests.support import prose
 
 
@@ -61,6 +69,71 @@ def test_a_passage_is_found_anywhere_in_the_text_as_given(screener):
     assert stop == pytest.approx(len(parts[0]) + len(parts[1]), abs=80)
     (found,) = detector.boundary(f"{prose(0, 5004, 400)}  {prose(1, 5005, 60)}")
     assert found["label"] == pytest.approx(401, abs=10)
+
+
+def test_novelty_is_the_mahalanobis_distance_from_the_training_texts():
+    rng = np.random.default_rng(0)
+    means = rng.normal(size=(500, 6)) @ (rng.random((6, 6)) + np.eye(6))
+    components, new = Components(6, 0, 6), rng.normal(size=6)
+    components.fit(torch.tensor(means).float())
+    distance = mahalanobis(new, means.mean(0), np.linalg.inv(np.cov(means.T, bias=True)))
+    found = components.novelty(components.reduced(torch.tensor(new[None]).float())[0])
+    assert found.item() + 1 == pytest.approx(distance / 6**0.5, rel=0.01)
+
+
+def _made_up_tokens(style=0, subject=0, sampling=0):
+    """Four states, of which one shows style and one the subject, then four statistics."""
+    shifts = torch.tensor([style, subject, 0, 0, 0, 0, 0, sampling])
+    return (torch.randn(60, 8) * 10 + shifts).to(torch.int8)
+
+
+def test_style_counts_for_less_on_a_new_kind_of_text_and_sampling_does_not():
+    kinds = [({}, 0, False), ({"style": 8}, 60, False), ({"sampling": -8}, 60, True)] * 120
+    with seeded(0):
+        texts = [Tokens(_made_up_tokens(**shifts), 0, stop) for shifts, stop, _ in kinds]
+        examples = [Example("", (0, stop), None, None, continues) for _, stop, continues in kinds]
+        rater = Rater(RaterSettings(), Components(4, 4, 4))
+        rater.fit(examples, texts)
+
+        def odds(**shifts):
+            return np.mean(
+                [rater.log_odds(rater.tokens(_made_up_tokens(**shifts))) for _ in range(20)]
+            )
+
+        assert odds(style=8) > 0 > max(odds(), odds(style=8, subject=15))
+        assert odds(sampling=-8, subject=15) > 0
+
+
+def test_tuning_teaches_boundaries_alone_and_always_starts_afresh(screener):
+    def takeovers(human, machine):
+        texts = [(prose(human, n, 30 + n % 3 * 10), prose(machine, n, 40)) for n in range(48)]
+        return [continued_example(Document(0, f"{a} {b}", len(a.split()))) for a, b in texts]
+
+    detector, text = mgtkit.load(screener), f"{prose(1, 5006, 60)} {prose(0, 5007, 60)}"
+    before, schedule = detector.detect(text), Schedule(epochs=12, batch_size=16, learning_rate=0.01)
+    assert detector.boundary(text)[0]["label"] < 30
+    found = []
+    for _ in range(2):  # Here the authors have changed places.
+        detector.system.tune_boundaries(takeovers(1, 0), takeovers(1, 0)[:8], schedule)
+        found.append(copy.deepcopy(detector.system._finder.state_dict()))
+    assert detector.boundary(text)[0]["label"] == pytest.approx(60, abs=10)
+    assert detector.detect(text) == before
+    torch.testing.assert_close(*found)
+
+
+def test_a_continuation_keeps_its_opening_and_is_labelled_where_that_ends(tiny, monkeypatch):
+    monkeypatch.setattr(continuations, "_BATCHES", [(tiny("gpt2"), {"top_k": 5})])
+    monkeypatch.setattr(continuations, "_NEW_TOKENS", 5)
+    texts = [Document(n, prose(n % 2, n), n % 2, group=str(n)) for n in range(6)]
+    made = continuations.continuations(texts)
+    assert sorted(d.group for d in made) == ["0", "2", "4"]
+    for document in made:
+        opening = " ".join(texts[document.id].text.split()[: document.label])
+        assert opening.endswith(".")
+        assert document.text.startswith(opening)
+        assert document.text != opening
+    monkeypatch.setattr(continuations, "continued", None)
+    assert continuations.continuations(texts) == made
 
 
 def test_no_original_is_shared_between_the_sets(public_data):

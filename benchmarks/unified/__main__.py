@@ -6,7 +6,7 @@ from pathlib import Path
 
 from benchmarks import docs
 from benchmarks.experiment import Experiment
-from benchmarks.results import RESULTS_FILE, Measurement
+from benchmarks.results import RESULTS_FILE, Measurement, read_results
 from benchmarks.tables.formats import FORMATS
 from benchmarks.unified import boundaries, rivals, shipped
 from benchmarks.unified.promises import RECORDED_COMPARISON
@@ -19,7 +19,9 @@ from systems import registry
 from systems.profiles import load_profile
 
 
-def measurements(experiment: Experiment, samples: Samples) -> Iterator[Measurement]:
+def measurements(
+    experiment: Experiment, samples: Samples, *, shipped_only: bool
+) -> Iterator[Measurement]:
     for name in registry.SHIPPED:
         announce(f"Measuring {name}")
         model = shipped.Shipped(name)
@@ -31,6 +33,10 @@ def measurements(experiment: Experiment, samples: Samples) -> Iterator[Measureme
             yield from boundaries.shipped_rows(model, samples)
     yield from boundaries.control_rows(experiment, samples)
     yield from boundaries.recorded_rows()
+    if shipped_only:
+        (recorded,) = read_results(RECORDED_COMPARISON)
+        yield from (c for c in recorded.measurements if c.row in rivals.TRAINED)
+        return
     for name in rivals.TRAINED:
         yield from rivals.trained_row(name, experiment, samples)
 
@@ -45,13 +51,18 @@ def main(argv: list[str] | None = None) -> None:
         default=str(Path(__file__).with_name("small.toml")),
         help="of the detectors that do not ship, such as cpu (a very small one)",
     )
+    parser.add_argument(
+        "--shipped-only", action="store_true", help="take the others' rows from the recorded run"
+    )
     parser.add_argument("--output", type=Path, default=Path("results"), metavar="DIR")
     parser.add_argument("--record", action="store_true", help="replace the repository's results")
     arguments = parser.parse_args(argv)
     folder = RECORDED_COMPARISON if arguments.record else arguments.output / "unified"
     experiment = Experiment("unified", load_profile(arguments.profile), None, folder)
     with bounded_cache():
-        for cell in measurements(experiment, Samples(arguments.scale)):
+        for cell in measurements(
+            experiment, Samples(arguments.scale), shipped_only=arguments.shipped_only
+        ):
             experiment.add(cell)
     write_text(folder / RESULTS_FILE, experiment.results.to_json())
     print(FORMATS["text"](["unified"], [experiment.results]))

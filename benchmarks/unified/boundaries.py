@@ -10,17 +10,14 @@ from numpy.typing import NDArray
 from benchmarks.experiment import Experiment
 from benchmarks.results import RECORDED, Measurement, read_results
 from benchmarks.unified.samples import Samples
+from benchmarks.unified.ship import subtask_c_dev, tune_boundaries
 from benchmarks.unified.shipped import Shipped
-from common.data.boundaries import folds, repaired
-from common.data.document import Document, Splits, Track, labels_of, texts_of
-from common.data.sources import load_splits
-from common.training.loop import Schedule
+from common.data.boundaries import folds
+from common.data.document import Document, Splits, labels_of, texts_of
 from systems import registry
 from systems.profiles import load_profile
-from systems.unified.examples import continued_example
 
 DEV, SEQXGPT = "subtask C dev", "SeqXGPT"
-TUNING = Schedule(epochs=8, batch_size=16, learning_rate=1e-3, weight_decay=0.1)
 _FOLDS = 5
 _RECORDED_TAGGERS = {
     "Character-level": "tuecicl-char-tagger",
@@ -35,22 +32,21 @@ def _errors(found: Any, documents: Sequence[Document]) -> NDArray[Any]:
 
 
 def _dev(samples: Samples) -> list[Document]:
-    texts = load_splits("public", Track.BOUNDARY).train
-    return [*map(repaired, texts[: round(len(texts) * samples.scale)])]
+    texts = subtask_c_dev()
+    return texts[: round(len(texts) * samples.scale)]
 
 
 def shipped_rows(model: Shipped, samples: Samples) -> Iterator[Measurement]:
-    dev = _dev(samples)
-    for column, texts in ((DEV, dev), (SEQXGPT, samples.seqxgpt())):
-        found = [row["label"] for row in model.detector.boundary(texts_of(texts))]
-        yield model.origin(texts).mean("boundary", model.name, column, _errors(found, texts))
-    errors = []
+    """The shipped weights were tuned on all of subtask C dev, so each fold tunes them afresh."""
+    dev, sealed, errors = _dev(samples), samples.seqxgpt(), []
+    system: Any = Shipped(model.name).detector.system
     for train, held_out in folds(dev, _FOLDS):
-        system: Any = Shipped(model.name).detector.system
-        system.tune_locator([*map(continued_example, train)], TUNING)
+        tune_boundaries(system, train)
         errors.append(_errors(system.find_boundaries(texts_of(held_out)).labels, held_out))
-    origin = replace(model.origin(dev), note="Tuned on the other four of five grouped folds")
-    yield origin.mean("boundary", f"{model.name}, tuned", DEV, np.concatenate(errors))
+    origin = model.origin(dev).noting("Five grouped folds of the same texts")
+    yield origin.mean("boundary", model.name, DEV, np.concatenate(errors))
+    found = [row["label"] for row in model.detector.boundary(texts_of(sealed))]
+    yield model.origin(sealed).mean("boundary", model.name, SEQXGPT, _errors(found, sealed))
 
 
 def control_rows(experiment: Experiment, samples: Samples) -> Iterator[Measurement]:

@@ -36,7 +36,7 @@ class Samples:
         """By default, as many of each source as there are non-native essays."""
         return interleave([self._first(s, from_each_source, 0) for s in self._human_sources])
 
-    def machines(self, count: int = 200) -> list[Document]:
+    def machines(self, count: int = 600) -> list[Document]:
         return self._first(self._sealed, count, 1)
 
     def common(self) -> list[Document]:
@@ -56,7 +56,7 @@ class Samples:
 
     def stress(self) -> list[Document]:
         texts = screening_set("stress")
-        return self._first(texts, 100, 1) + self._first(texts, 60, 0)
+        return self._first(texts, 300, 1) + self._first(texts, 150, 0)
 
     def joined(self) -> Iterator[Document]:
         for texts in self._human_sources:
@@ -67,4 +67,5 @@ class Samples:
                 yield replace(texts[0], text=text)
 
     def seqxgpt(self) -> list[Document]:
-        return list(load_splits("public", Track.BOUNDARY).test[: round(160 * self.scale)])
+        texts = load_splits("public", Track.BOUNDARY).test
+        return list(texts[: round(len(texts) * self.scale)])

@@ -3,44 +3,62 @@
 import argparse
 import shutil
 import tempfile
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any
 
+from benchmarks.unified.continuations import continuations
 from common.cache_size import bounded_cache
-from common.data.screening import screening_set
+from common.data.boundaries import repaired
+from common.data.document import Document, Track
+from common.data.screening import BASE_MODELS, screening_set
+from common.data.sources import load_splits
 from common.progress import announce
+from common.training.loop import Schedule
 from mgtkit import training
 from mgtkit.commands import run_command
 from systems import registry
 from systems.profiles import load_profile
+from systems.unified.examples import continued_example
+from systems.unified.system import Unified
 
-DEV_TEXTS = 150
-
-
-class Amounts(NamedTuple):
-    train: int
-    calibration: int
-    """Before those that are too short are left out."""
-
-
+_DEV_TEXTS = 150
 # The zero-shot detectors fit only a line, and each of their texts costs twice as much.
-AMOUNTS = {
-    "unified": Amounts(5250, 2150),
-    "unified-fast": Amounts(5250, 2150),
-    "binoculars": Amounts(60, 900),
-    "fast-detectgpt": Amounts(60, 900),
-}
+_ZERO_SHOT_TRAINING, _ZERO_SHOT_CALIBRATION = 60, 900
+_TUNING = Schedule(
+    epochs=6, batch_size=16, learning_rate=1.5e-3, weight_decay=0.1, group_by_length=True
+)
+
+
+def _training_texts() -> list[Document]:
+    return screening_set("train")[_DEV_TEXTS:]
+
+
+def subtask_c_dev() -> list[Document]:
+    return [*map(repaired, load_splits("public", Track.BOUNDARY).train)]
+
+
+def tune_boundaries(system: Unified, subtask_c: Sequence[Document]) -> None:
+    generated = [*map(continued_example, continuations(_training_texts()))]
+    system.tune_boundaries([*map(continued_example, subtask_c)], generated, _TUNING)
 
 
 def ship(name: str, folder: Path) -> None:
     announce(f"Making {name}")
-    texts, amounts = screening_set("train"), AMOUNTS[name]
-    dev, train = texts[:DEV_TEXTS], texts[DEV_TEXTS:][: amounts.train]
-    system = registry.create(name, load_profile("paper"), cache=True)
+    system: Any = registry.create(name, load_profile("paper"), cache=True)
+    train, humans = _training_texts(), screening_set("calibration")
+    if not isinstance(system, Unified):
+        train, humans = train[:_ZERO_SHOT_TRAINING], humans[:_ZERO_SHOT_CALIBRATION]
+    elif system.config.reading.statistics:
+        train += [replace(document, label=1) for document in continuations(train)]
+    else:  # States alone cannot tell a base model's text, and trying flags more people.
+        train = [document for document in train if document.model not in BASE_MODELS]
+    system.fit(train, screening_set("train")[:_DEV_TEXTS])
+    if isinstance(system, Unified):
+        tune_boundaries(system, subtask_c_dev())
     with tempfile.TemporaryDirectory() as scratch:
-        made = Path(scratch, name)
-        humans = screening_set("calibration")[: amounts.calibration]
-        training.train(system, made, train, dev, humans)
+        training.save(system, made := Path(scratch, name), training.human_windows(humans))
         shutil.rmtree(folder, ignore_errors=True)
         shutil.copytree(made, folder)
 

@@ -17,6 +17,7 @@ from benchmarks.unified.samples import JOINED_WORDS, Samples
 from common.calibration import DEFAULT_FPR, combined
 from common.data.document import Document, data_hash, labels_of, texts_of
 from common.data.matching import grouped
+from common.data.screening import BASE_MODELS
 from common.metrics import auc, tpr_at_fpr
 from mgtkit.detector import Detector, open_detector
 from systems import registry
@@ -25,7 +26,6 @@ from systems.screening import prepare
 OURS = ("unified", "unified-fast")
 _TOLERATED_RATE = 0.02
 _RESAMPLED_DOCUMENTS = 100  # of each source
-_BASE_MODELS = ("opt-2.7b", "gpt-neox-20b", "davinci")
 
 
 class Shipped:
@@ -64,7 +64,7 @@ def _kind(document: Document) -> str:
         return "Human opening, machine ending"
     if document.source == "faid/learner essays":
         return "Learner-style essays"
-    return f"Stories by {'base' if document.model in _BASE_MODELS else 'chat'} models"
+    return f"Stories by {'base' if document.model in BASE_MODELS else 'chat'} models"
 
 
 def detection(model: Shipped, samples: Samples) -> Iterator[Measurement]:

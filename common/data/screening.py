@@ -21,6 +21,7 @@ Role = Literal["train", "calibration", "sealed", "stress"]
 # Raise it with any change that alters a set, so that cached sets are rebuilt.
 SETS_VERSION = 1
 NON_NATIVE = "liang/TOEFL_real_91"
+BASE_MODELS = ("opt-2.7b", "gpt-neox-20b", "davinci")  # never tuned for chat
 CALIBRATION_SHARE = 0.25
 # Kept out of training whole, so that thresholds also reflect kinds of writing that are new to it.
 CALIBRATION_DOMAINS = ("entertainment", "finance", "technicalwriting", "religious")

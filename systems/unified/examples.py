@@ -33,6 +33,8 @@ class Example(NamedTuple):
     """The characters that a machine wrote; (0, 0) for none."""
     source: str | None
     group: str | None
+    continues: bool = False
+    """The machine went on from the person's words, and was not spliced to them."""
 
 
 def examples_of(documents: Sequence[Document], splicing: Splicing) -> list[Example]:
@@ -45,7 +47,8 @@ def examples_of(documents: Sequence[Document], splicing: Splicing) -> list[Examp
     examples: list[Example] = []
     waiting: dict[str | None, int] = {}
     for document, text in zip(documents, texts, strict=True):
-        rng, span = random.Random(text), (0, 0)  # Seeded by text, so cached features stay useful.
+        rng = random.Random(text)  # Seeded by text, so cached features stay useful.
+        span, shared = (0, 0), 0
         if document.label:
             humans = originals[document.group] or originals[None]
             shared = _shared_opening(text, humans) if document.group else 0
@@ -57,7 +60,7 @@ def examples_of(documents: Sequence[Document], splicing: Splicing) -> list[Examp
                 examples[index] = examples[index]._replace(text=f"{examples[index].text} {text}")
                 continue
             waiting[document.source] = len(examples)
-        examples.append(Example(text, span, document.source, document.group))
+        examples.append(Example(text, span, document.source, document.group, shared > 0))
     return [example for example in examples if example.text]
 
 
@@ -65,7 +68,7 @@ def continued_example(document: Document) -> Example:
     """From a subtask C text, whose label is its first machine word."""
     plain, human = normalise(document.text), split_words(document.text)[: document.label]
     start = int(plain.origins.searchsorted(len(" ".join(human))))
-    return Example(plain.text, (start, len(plain.text)), document.source, document.group)
+    return Example(plain.text, (start, len(plain.text)), document.source, document.group, True)
 
 
 def _shared_opening(text: str, humans: Sequence[str]) -> int:

@@ -10,8 +10,6 @@ from torch.nn.utils.rnn import pad_sequence
 
 from common.settings import Settings
 from common.training.dropout import dropout
-from systems.unified.features import as_floats
-from systems.unified.rater import CLUES
 
 _CONTEXT_WIDTH = 32
 # At first, evidence is weak and any one token is unlikely to start or end the passage.
@@ -31,11 +29,11 @@ class Locator(nn.Module):
     centre: Tensor
     spread: Tensor
 
-    def __init__(self, shape: Shape, width: int, statistics: int) -> None:
-        """`statistics` are the last columns of a token's `width` values, which follow the clues."""
+    def __init__(self, shape: Shape, clues: int, components: int, described: int) -> None:
+        """A token has that many columns of each kind, in that order."""
         super().__init__()
-        self._shape, self._plain = shape, CLUES + width - statistics
-        features = as_floats(torch.zeros(1, CLUES + width), self._plain).shape[1]
+        self._shape, self._states = shape, slice(clues, clues + components)
+        features = clues + components + described
         self.register_buffer("centre", torch.zeros(features))
         self.register_buffer("spread", torch.ones(features))
         self.tokens = nn.Linear(features, shape.width)
@@ -45,17 +43,17 @@ class Locator(nn.Module):
         self.edges = nn.Parameter(torch.zeros(2))
 
     def standardise_like(self, sample: Tensor) -> None:
-        features = as_floats(sample, self._plain)
+        features = sample.float()
         self.centre.copy_(features.mean(0))
         self.spread.copy_(features.std(0).nan_to_num().clamp_min(0.1))
-        self.spread[CLUES : self._plain] /= self._shape.states_scale
+        self.spread[self._states] /= self._shape.states_scale
         self.spread /= 3
 
     def forward(self, texts: Sequence[Tensor]) -> Tensor:
         """(texts, longest, 3): each token's evidence, and its scores as a first or last one."""
         lengths = [len(text) for text in texts]
         weight = self.tokens.weight / self.spread
-        features = as_floats(torch.cat(list(texts)), self._plain)
+        features = torch.cat(list(texts)).float()
         tokens = gelu(linear(features, weight, self.tokens.bias - weight @ self.centre))
         tokens = dropout(tokens, self._shape.dropout, self.training)
         narrow = pad_sequence(self.narrow(tokens).split(lengths), batch_first=True)

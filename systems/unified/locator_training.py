@@ -2,7 +2,7 @@
 
 import random
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import torch
 from torch import Tensor
@@ -20,6 +20,7 @@ _MIN_CROP = 50
 _MIN_OPENING = 12  # tokens
 _MID_SENTENCE_SHARE = 0.3
 _HUMAN_ENDING_SHARE = 0.25
+_COST_PER_TOKEN = 0.1  # of distance, in nats
 
 
 def splices(
@@ -67,24 +68,50 @@ def _cropped(text: Tokens) -> Tokens:
     return Tokens(text.values[offset:end], start - offset, stop - offset)
 
 
-def _summed_loss(locator: Locator, texts: Sequence[Tokens]) -> Tensor:
+def lengthened(texts: Sequence[Tokens]) -> Iterator[Tokens]:
+    """Each with the machine's parts of one or two others after its own."""
+    rng = random.Random(0)
+    for text in texts:
+        others = rng.choices(texts, k=rng.randint(1, 2))
+        values = torch.cat([text.values, *(other.values[other.start :] for other in others)])
+        stop = len(values) - rng.randint(0, (len(values) - text.stop) // 2)
+        yield Tokens(values[:stop], text.start, stop)
+
+
+def _weighed(locator: Locator, texts: Sequence[Tokens]) -> tuple[Passages, Tensor]:
+    sizes = torch.tensor([(len(text.values), text.start, text.stop) for text in texts]).T
+    return Passages.of(locator([text.values for text in texts]), sizes[0]), sizes
+
+
+def passage_loss(locator: Locator, texts: Sequence[Tokens]) -> Tensor:
     """Minus the log-probability of the true passage, given that there is one."""
-    scores = locator([text.values for text in texts])
-    sizes = [(len(text.values), text.start, text.stop) for text in texts]
-    lengths, starts, stops = torch.tensor(sizes).T
-    passages, rows = Passages.of(scores, lengths), range(len(texts))
+    texts = [*map(_cropped, texts)] if locator.training else texts
+    (passages, (_, starts, stops)), rows = _weighed(locator, texts), range(len(texts))
     true = passages.opening[rows, starts] + passages.closing[rows, stops - 1]
     return (passages.log_odds() - true).clamp_min(0).sum()
 
 
+def takeover_loss(locator: Locator, texts: Sequence[Tokens]) -> Tensor:
+    """The same for its first token alone, and the expected distance from it."""
+    passages, (lengths, starts, _) = _weighed(locator, texts)
+    places = torch.arange(passages.opening.shape[1])
+    logs = passages.opening.masked_fill(places >= lengths[:, None], -torch.inf).log_softmax(1)
+    distance = (logs.exp() * (places - starts[:, None]).abs()).sum()
+    return _COST_PER_TOKEN * distance - logs[range(len(texts)), starts].sum()
+
+
 def fit_locator(
-    locator: Locator, schedule: Schedule, texts: Sequence[Tokens], dev: Sequence[Tokens]
+    locator: Locator,
+    schedule: Schedule,
+    summed_loss: Callable[[Locator, Sequence[Tokens]], Tensor],
+    texts: Sequence[Tokens],
+    dev: Sequence[Tokens],
 ) -> None:
     def loss(batch: Batch) -> Tensor:
-        return _summed_loss(locator, [_cropped(texts[index]) for index in batch])
+        return summed_loss(locator, [texts[index] for index in batch])
 
     def dev_error() -> float:
         batches = padded_batches([len(text.values) for text in dev], _TOKENS_PER_PASS)
-        return sum(_summed_loss(locator, [dev[i] for i in b]).item() for b in batches) / len(dev)
+        return sum(summed_loss(locator, [dev[i] for i in b]).item() for b in batches) / len(dev)
 
     train(locator, schedule, [len(t.values) for t in texts], loss, dev_error, _TOKENS_PER_PASS)

@@ -12,6 +12,7 @@ from torch.nn.functional import pad
 
 MIN_TOKENS = 20  # unless the whole text is shorter
 _NEVER = -1e4
+_TRUST = 0.6  # in the odds of a takeover, which are too sharp on new kinds of text
 
 
 class Passages(NamedTuple):
@@ -52,4 +53,4 @@ class Passages(NamedTuple):
 
     def takeover(self) -> int:
         """In one text that a machine finishes, the median first token: the least expected error."""
-        return int((self.opening[0].softmax(0).cumsum(0) < 0.5).sum())
+        return int(((self.opening[0] * _TRUST).softmax(0).cumsum(0) < 0.5).sum())

@@ -1,20 +1,24 @@
 """Whether a machine wrote some of a window, from the mean features of its stretches.
 
-Generated text is of several kinds: a chat model's has a style, a base model's is too predictable,
-and text sampled hot is too surprising. So several linear experts each look for one kind.
+A chat model's text has a style, which the states show. So has a polished writer of a new kind, so
+that evidence is discounted on unfamiliar text. A base model's has no style of its own, and shows
+only in how its tokens were sampled, which experts that see nothing but statistics look for.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 from itertools import combinations
 
 import torch
-from pydantic import PositiveFloat, PositiveInt
+from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor, nn
-from torch.nn.functional import binary_cross_entropy_with_logits, gelu, pad
+from torch.nn.functional import pad
 
-from common.progress import progress
 from common.settings import Settings
-from systems.unified.features import Tokens, as_floats
+from systems.unified.components import Components
+from systems.unified.examples import Example
+from systems.unified.experts import Experts, Mixture, Stretches
+from systems.unified.features import Tokens
 
 _MIN_TOKENS = 35  # of a stretch that is not the whole window
 _PIECES = 6
@@ -22,22 +26,20 @@ _RUNS = [pair for pair in combinations(range(_PIECES + 1), 2) if pair[1] - pair[
 _STRETCHES = torch.tensor(sorted(_RUNS, key=lambda pair: pair[0] - pair[1]))  # the whole first
 _COST_OF_A_PART = 2.5  # in log-odds, since a window has many
 _MACHINE_SHARE = 0.8  # of a stretch that is trained on as a machine's
-_STRETCHES_PER_TEXT = 4
-_TYPICAL_TOKENS = 120
-_BENDS = 8  # hidden units on the statistics
+_STRETCHES_PER_TEXT = 3
+_MIN_CONTINUATIONS = 100  # for the sampling experts to learn from those alone
+# Steep, so that the sampling experts decide only where they are sure.
+_SAMPLING_SLOPE, _SAMPLING_MIDPOINT = 2, 2.5
 _REACHES = torch.tensor([3, 12, 40, 400])
-CLUES = 2 * len(_REACHES)
 
 
 class RaterSettings(Settings):
-    experts: PositiveInt = 4
-    restarts: PositiveInt = 6
-    """Each finds other experts, and their log-odds are averaged."""
-    iterations: PositiveInt = 120
-    penalty: PositiveFloat = 0.002
-    """L2, on the weights of the statistics."""
-    states_penalty: PositiveFloat = 0.25
-    """Far stronger: states carry over to new kinds of writing less well than statistics do."""
+    components: PositiveInt = 320
+    """Of the states; fewer if there are under ten training texts for each."""
+    style: Mixture = Mixture()
+    sampling: Mixture = Mixture(experts=2, penalty=0.0005)
+    novelty_cost: NonNegativeFloat = 2.5
+    """In log-odds of style, for each unit of novelty."""
 
 
 def _stretches(tokens: int) -> Tensor:
@@ -63,91 +65,66 @@ def _means(rows: Tensor, spans: Tensor) -> Tensor:
 
 
 class Rater(nn.Module):
-    centre: Tensor
-    spread: Tensor
-
-    def __init__(self, settings: RaterSettings, width: int, statistics: int) -> None:
-        """`statistics` are the last columns of a token's `width` values."""
+    def __init__(self, settings: RaterSettings, components: Components) -> None:
         super().__init__()
-        self._settings, self._states = settings, width - statistics
-        features = as_floats(torch.zeros(1, width), self._states).shape[1]
-        self.register_buffer("centre", torch.zeros(features))
-        self.register_buffer("spread", torch.ones(features))
-        restarts, experts, described = settings.restarts, settings.experts, features - self._states
-        self.states = nn.Parameter(torch.randn(self._states, restarts * experts) * 0.02)
-        self.statistics = nn.Parameter(torch.randn(described, restarts * experts) * 0.1)
-        self.bends = nn.Parameter(torch.randn(described, restarts * _BENDS) * 0.2)
-        self.bent = nn.Parameter(torch.randn(restarts, _BENDS, experts) * 0.1)
-        self.biases = nn.Parameter(torch.zeros(2, restarts, experts))
+        self._novelty_cost, self.components = settings.novelty_cost, components
+        count, described = components.count, components.described
+        self.style = Experts(settings.style, count, described)
+        self.sampling = Experts(settings.sampling, 0, described) if described else None
+        self._mixtures = [each for each in (self.style, self.sampling) if each]
+        self.clues = 2 * len(_REACHES) * len(self._mixtures)
 
-    def _projected(self, standardised: Tensor) -> Tensor:
-        """The linear step, which may come before or after taking means."""
-        states, statistics = standardised[:, : self._states], standardised[:, self._states :]
-        scale = (self._settings.penalty / self._settings.states_penalty) ** 0.5
-        linear = states @ (self.states * scale) + statistics @ self.statistics
-        return torch.cat([linear, statistics @ self.bends], 1)
-
-    def _odds(self, means: Tensor, lengths: Tensor) -> Tensor:
-        """(stretches, restarts). They grow slowly with length, as quirks do not average out."""
-        blocks = means.split([self.states.shape[1], self.bends.shape[1]], 1)
-        linear, bends = (block.unflatten(1, (self._settings.restarts, -1)) for block in blocks)
-        experts = linear + torch.einsum("srb,rbe->sre", gelu(bends), self.bent) + self.biases[0]
-        confidence = (lengths[:, None] / _TYPICAL_TOKENS) ** 0.25
-        return (experts * confidence + self.biases[1]).logsumexp(2)
+    def tokens(self, values: Tensor) -> Tensor:
+        """From a window's bytes, what the other methods take."""
+        return self.components.reduced(self.components.floats(values))
 
     @torch.no_grad()
-    def _of_spans(self, values: Tensor, spans: Tensor) -> Tensor:
-        tokens = self._projected((as_floats(values, self._states) - self.centre) / self.spread)
-        return self._odds(_means(tokens, spans), spans.diff()).mean(1)
+    def _odds(self, tokens: Tensor, spans: Tensor) -> Tensor:
+        """(stretches, mixtures)."""
+        odds = [m(_means(m.projected(tokens), spans), spans.diff()) for m in self._mixtures]
+        return torch.stack([by_restart.mean(1) for by_restart in odds], 1)
 
-    def log_odds(self, values: Tensor) -> float:
-        odds = self._of_spans(values, _stretches(len(values)))
-        return torch.cat([odds[:1], odds[1:] - _COST_OF_A_PART]).logsumexp(0).item()
+    def log_odds(self, tokens: Tensor) -> float:
+        by_stretch = self._odds(tokens, _stretches(len(tokens)))
+        odds = torch.cat([by_stretch[:1], by_stretch[1:] - _COST_OF_A_PART]).logsumexp(0)
+        style = odds[:1] - self._novelty_cost * self.components.novelty(tokens.mean(0))
+        sampling = _SAMPLING_SLOPE * (odds[1:] - _SAMPLING_MIDPOINT)
+        return torch.cat([style, sampling]).logsumexp(0).item()
 
-    def widened(self, values: Tensor, start: int, stop: int) -> tuple[int, int]:
+    def widened(self, tokens: Tensor, start: int, stop: int) -> tuple[int, int]:
         """A passage takes in what lies before or after it, if that is surely a machine's too."""
-        end = len(values)
+        end = len(tokens)
         sides = torch.tensor([[0, max(1, start)], [min(stop, end - 1), end]])
-        before, after = self._of_spans(values, sides) > _COST_OF_A_PART
+        before, after = self._odds(tokens, sides)[:, 0] > _COST_OF_A_PART
         return 0 if before else start, end if after else stop
 
-    def with_clues(self, values: Tensor) -> Tensor:
-        """Before each token's values, the log-odds of stretches that end or start there."""
-        places = torch.arange(len(values))[:, None].expand(-1, len(_REACHES))
+    def with_clues(self, tokens: Tensor) -> Tensor:
+        """Before each token's features, the log-odds of stretches that end or start there."""
+        places = torch.arange(len(tokens))[:, None].expand(-1, len(_REACHES))
         starts = torch.cat([(places - _REACHES).clamp_min(0), places], 1)
-        stops = torch.cat([places.clamp_min(1), (places + _REACHES).clamp_max(len(values))], 1)
-        odds = self._of_spans(values, torch.stack([starts, stops], 2).flatten(0, 1))
-        clues = (odds.view(-1, CLUES).asinh() * 32).clamp(-127, 127).round()
-        return torch.cat([clues.to(torch.int8), values], 1)
+        stops = torch.cat([places.clamp_min(1), (places + _REACHES).clamp_max(len(tokens))], 1)
+        odds = self._odds(tokens, torch.stack([starts, stops], 2).flatten(0, 1))
+        return torch.cat([odds.view(-1, self.clues).asinh(), tokens], 1).half()
 
-    def fit(self, texts: Sequence[Tokens], weights: Sequence[float]) -> None:
-        rows, total, settings = [], sum(weights), self._settings
-        for text, weight in zip(texts, weights, strict=True):
-            spans = _training_stretches(text)
-            label = torch.full((len(spans), settings.restarts), float(text.start < text.stop))
-            share = torch.full((len(spans), 1), weight / len(spans) / total)
-            pooled = _means(as_floats(text.values, self._states), spans)
-            rows.append((pooled, spans.diff(), label, share))
-        means, lengths, labels, shares = map(torch.cat, zip(*rows, strict=True))
-        self.centre.copy_(means.mean(0))
-        self.spread.copy_(means.std(0) + 1e-3)
-        means.sub_(self.centre).div_(self.spread)
-        optimiser = torch.optim.LBFGS(
-            self.parameters(),
-            max_iter=settings.iterations,
-            history_size=10,
-            line_search_fn="strong_wolfe",
-        )
+    def fit(self, examples: Sequence[Example], texts: Sequence[Tokens]) -> None:
+        spans, floats = [*map(_training_stretches, texts)], self.components.floats
+        means = [_means(floats(t.values), own) for t, own in zip(texts, spans, strict=True)]
+        self.components.fit(torch.stack([own[0] for own in means]))
+        sizes = torch.tensor([len(own) for own in spans])
 
-        def loss() -> Tensor:
-            optimiser.zero_grad()
-            odds = self._odds(self._projected(means), lengths)
-            error = binary_cross_entropy_with_logits(odds, labels, shares, reduction="sum")
-            penalised = (self.states, self.statistics, self.bends, self.bent)
-            error = error + settings.penalty / 2 * sum(w.square().sum() for w in penalised)
-            error.backward()
-            bar.update()
-            return error
+        def by_stretch(by_text: Sequence[float]) -> Tensor:
+            return torch.tensor(by_text).float().repeat_interleave(sizes)[:, None]
 
-        with progress("fitting the rater", None, "step") as bar:
-            optimiser.step(loss)
+        labels = [text.start < text.stop for text in texts]
+        kinds = [(example.source, label) for example, label in zip(examples, labels, strict=True)]
+        counts, shares = Counter(kinds), 1 / by_stretch(sizes.tolist())
+        # A text counts by its length, and a plentiful source less than in proportion.
+        widest = by_stretch([int(own[0].diff()) for own in spans])
+        weights = shares * widest * by_stretch([counts[kind] ** -0.5 for kind in kinds])
+        rows = self.components.reduced(torch.cat(means))
+        stretches = Stretches(rows, torch.cat(spans).diff(), by_stretch(labels), weights)
+        self.style.fit(stretches)
+        if sum(example.continues for example in examples) >= _MIN_CONTINUATIONS:
+            shares = shares * by_stretch([e.continues or not e.machine[1] for e in examples])
+        if self.sampling:
+            self.sampling.fit(stretches._replace(weights=shares))

@@ -1,6 +1,5 @@
 """`unified` as a system: read each window of a text, rate it, and locate its passage."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import islice
@@ -14,19 +13,28 @@ from torch import Tensor, nn
 from common.data.boundaries import Boundaries
 from common.data.document import Document, with_dev
 from common.lm.revisions import pin
+from common.progress import progress
 from common.text.normalising import normalise
 from common.text.windows import windows_of
 from common.training.loop import Schedule, seeded
 from common.training.saved import WEIGHTS_FILE, check_identities, write_identities
 from systems.base import Marker, Predictions, Rating, SystemConfig, binary, require_two_classes
+from systems.unified.components import Components
 from systems.unified.examples import Example, Splicing, examples_of
 from systems.unified.features import STATISTICS, Extractor, Features, Reading, Tokens
 from systems.unified.locator import Locator, Shape
-from systems.unified.locator_training import fit_locator, splices
+from systems.unified.locator_training import (
+    fit_locator,
+    lengthened,
+    passage_loss,
+    splices,
+    takeover_loss,
+)
 from systems.unified.passages import Passages
 from systems.unified.rater import Rater, RaterSettings
 
 _TEXTS_TO_STANDARDISE = 300
+_TEXTS_PER_COMPONENT = 10
 _WINDOWS_TO_LOCATE_IN = 3
 
 
@@ -43,7 +51,7 @@ class UnifiedConfig(SystemConfig):
 
 
 class Unified(Marker[UnifiedConfig]):
-    """The two networks are so small that they stay on the CPU, in float32."""
+    """The networks are so small that they stay on the CPU, in float32."""
 
     config_type = UnifiedConfig
 
@@ -51,12 +59,16 @@ class Unified(Marker[UnifiedConfig]):
     def extractor(self) -> Extractor:
         return Extractor(self.config.reading, self.runtime, cache=self.cache)
 
-    def _build(self, width: int) -> None:
+    def _build(self, width: int, count: int) -> None:
         statistics = len(STATISTICS) * self.config.reading.statistics
-        self._rater = Rater(self.config.rater, width, statistics)
-        self._locator = Locator(self.config.locator, width, statistics)
-        self._networks = nn.ModuleDict({"rater": self._rater, "locator": self._locator}).eval()
-        self._networks.register_buffer("width", torch.tensor(width))
+        components = Components(width - statistics, statistics, min(count, width - statistics))
+        self._rater = Rater(self.config.rater, components)
+        columns = (self._rater.clues, components.count, components.described)
+        # One marks any passage. Its twin knows that the machine finished the text.
+        self._locator, self._finder = (Locator(self.config.locator, *columns) for _ in range(2))
+        networks = {"rater": self._rater, "locator": self._locator, "finder": self._finder}
+        self._networks = nn.ModuleDict(networks).eval()
+        self._networks.register_buffer("sizes", torch.tensor([width, count]))
 
     def fit(self, train_set: Sequence[Document], dev: Sequence[Document] = ()) -> None:
         require_two_classes(self.name, train_set, dev)
@@ -67,25 +79,30 @@ class Unified(Marker[UnifiedConfig]):
         splits = with_dev(train_set, dev, config.schedule.held_out_share)
         examples, held_out = (examples_of(split, config.splicing) for split in splits)
         read, texts = self._read(examples)
-        kinds = [(e.source, t.start < t.stop) for e, t in zip(examples, texts, strict=True)]
-        counts = Counter(kinds)
+        count = min(config.rater.components, 1 + len(texts) // _TEXTS_PER_COMPONENT)
         with seeded(config.seed):
-            self._build(texts[0].values.shape[1])
-            # A plentiful source counts for more than a rare one, but not in proportion.
-            self._rater.fit(texts, [counts[kind] ** -0.5 for kind in kinds])
+            self._build(texts[0].values.shape[1], count)
+            self._rater.fit(examples, texts)
             marked = self._with_clues(texts)
             marked += self._with_clues(splices(examples, read, texts, config.splicing.token_share))
             sample = torch.randperm(len(marked))[:_TEXTS_TO_STANDARDISE].tolist()
             self._locator.standardise_like(torch.cat([marked[index].values for index in sample]))
             checked = self._with_clues(self._read(held_out)[1]) or marked
-            fit_locator(self._locator, config.schedule, marked, checked)
+            fit_locator(self._locator, config.schedule, passage_loss, marked, checked)
+        self._finder.load_state_dict(self._locator.state_dict())
 
-    def tune_locator(self, examples: Sequence[Example], schedule: Schedule) -> None:
-        """Train it further, on mixed texts of the kind that it will be used on."""
-        texts = self._with_clues(self._read(examples)[1])
-        cut = max(1, round(len(texts) * schedule.held_out_share))
+    def tune_boundaries(
+        self, examples: Sequence[Example], short: Sequence[Example], schedule: Schedule
+    ) -> None:
+        """Teach `find_boundaries` on texts that a machine finished; earlier tuning is forgotten.
+
+        The machine's parts in `short` are of one length, which would give their start away.
+        """
+        texts, cut_off = (self._read(each)[1] for each in (examples, short))
+        self._finder.load_state_dict(self._locator.state_dict())
         with seeded(self.config.seed):
-            fit_locator(self._locator, schedule, texts[cut:], texts[:cut])
+            marked = self._with_clues([*texts, *texts, *cut_off, *lengthened(cut_off)])
+            fit_locator(self._finder, schedule, takeover_loss, marked, marked)
 
     def _read(self, examples: Sequence[Example]) -> tuple[list[Features], list[Tokens]]:
         read = list(self.extractor.extract([example.text for example in examples]))
@@ -96,29 +113,35 @@ class Unified(Marker[UnifiedConfig]):
 
     def _with_clues(self, texts: Iterable[Tokens]) -> list[Tokens]:
         """Those that have a machine's passage."""
-        marked = (text for text in texts if text.start < text.stop)
-        return [text._replace(values=self._rater.with_clues(text.values)) for text in marked]
+        rater, marked = self._rater, []
+        with progress("finding clues", None, "text") as bar:
+            for values, start, stop in texts:
+                if start < stop:
+                    marked.append(Tokens(rater.with_clues(rater.tokens(values)), start, stop))
+                    bar.update()
+        return marked
 
     @torch.inference_mode()
-    def _passages(self, values: Tensor) -> Passages:
-        scores = self._locator([self._rater.with_clues(values)])
-        return Passages.of(scores.double(), torch.tensor([len(values)]))
+    def _passages(self, locator: Locator, tokens: Tensor) -> Passages:
+        scores = locator([self._rater.with_clues(tokens)])
+        return Passages.of(scores.double(), torch.tensor([len(tokens)]))
 
     def rate(self, windows: Sequence[str]) -> list[Rating]:
         ratings = []
         for window, (values, offsets) in zip(windows, self.extractor.extract(windows), strict=True):
-            coverage = self._passages(values).coverage()[0].numpy()
+            tokens = self._rater.tokens(values)
+            coverage = self._passages(self._locator, tokens).coverage()[0].numpy()
             (inside,) = np.nonzero(coverage >= min(0.5, coverage.max() * 0.9))
-            start, stop = self._rater.widened(values, inside[0], inside[-1] + 1)
+            start, stop = self._rater.widened(tokens, inside[0], inside[-1] + 1)
             span = _whole_words(window, offsets[start, 1] - 1, offsets[stop - 1, 1])
-            ratings.append(Rating(self._rater.log_odds(values), span))
+            ratings.append(Rating(self._rater.log_odds(tokens), span))
         return ratings
 
     def predict(self, texts: Sequence[str]) -> Predictions:
         plain = [normalise(text).text for text in texts]
         windows = [[text[start:stop] for start, stop in windows_of(text)] for text in plain]
         read = self.extractor.extract([window for each in windows for window in each])
-        odds = (self._rater.log_odds(features.values) for features in read)
+        odds = (self._rater.log_odds(self._rater.tokens(features.values)) for features in read)
         highest = [max(islice(odds, len(each)), default=-np.inf) for each in windows]
         return binary(highest, [False] * len(texts))
 
@@ -140,10 +163,11 @@ class Unified(Marker[UnifiedConfig]):
     def _takeover(self, windows: Sequence[Features]) -> int:
         """The machine's first character. In a long text, the rater first narrows the search."""
         if len(windows) > _WINDOWS_TO_LOCATE_IN:
-            odds = [self._rater.log_odds(window.values) for window in windows]
+            odds = [self._rater.log_odds(self._rater.tokens(window.values)) for window in windows]
             first = int(np.cumsum(odds[::-1])[::-1].argmax())
             windows = windows[max(0, first - 1) :][:_WINDOWS_TO_LOCATE_IN]
-        token = self._passages(torch.cat([window.values for window in windows])).takeover()
+        tokens = self._rater.tokens(torch.cat([window.values for window in windows]))
+        token = self._passages(self._finder, tokens).takeover()
         return int(np.concatenate([window.offsets for window in windows])[token, 1]) - 1
 
     def write_state(self, folder: Path) -> None:
@@ -154,7 +178,7 @@ class Unified(Marker[UnifiedConfig]):
         check_identities(folder, [self.config.reading.model])
         weights = load_file(folder / WEIGHTS_FILE)
         with seeded(0):  # Loading must not move the caller's random numbers.
-            self._build(int(weights["width"]))
+            self._build(*weights["sizes"].tolist())
         self._networks.load_state_dict(weights)
 
 

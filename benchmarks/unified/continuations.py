@@ -1,0 +1,64 @@
+"""Human openings that small base models finish. The public corpora have few such texts."""
+
+import random
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+from common.cache import TextCache
+from common.data.document import Document
+from common.files import fingerprint
+from common.lm.generating import continued
+from common.progress import progress
+from common.text.normalising import normalise
+from common.text.words import count_words
+from systems.unified.examples import sentence_starts
+
+_GPT2, _SMOL = "openai-community/gpt2", "HuggingFaceTB/SmolLM2-360M"
+# A batch each. The model that `unified` reads with is left out: its own text is too easy for it.
+_BATCHES: tuple[tuple[str, dict[str, Any]], ...] = (
+    (_GPT2, {"top_k": 50}),
+    (_SMOL, {"top_k": 50}),
+    (_GPT2, {"top_k": 10}),
+    (_GPT2, {"top_k": 0, "top_p": 0.92}),
+    (f"{_GPT2}-medium", {"top_k": 50}),
+    (_GPT2, {"top_k": 0, "temperature": 0.75}),
+    (_SMOL, {"top_k": 200, "temperature": 0.8}),
+    (_GPT2, {"top_k": 100}),
+)
+_BATCH_SIZE = 64
+_NEW_TOKENS = 90
+_OPENING_CHARACTERS = range(70, 600)
+_PER_SOURCE = 45
+
+
+def _openings(documents: Sequence[Document]) -> Iterator[Document]:
+    taken: Counter[str | None] = Counter()
+    for document in documents:
+        if document.label or taken[document.source] == _PER_SOURCE:
+            continue
+        text = normalise(document.text).text
+        if cuts := [start for start in sentence_starts(text) if start in _OPENING_CHARACTERS]:
+            taken[document.source] += 1
+            yield replace(document, text=text[: random.Random(text).choice(cuts) - 1])
+
+
+def continuations(documents: Sequence[Document]) -> list[Document]:
+    """Each is in the group of one of the human `documents`, and labelled as in subtask C."""
+    openings, made = list(_openings(documents)), []
+    random.Random(0).shuffle(openings)
+    with progress("generating", len(_BATCHES), "batch") as bar:
+        for number, (model, decoding) in enumerate(_BATCHES):
+            batch = openings[number * _BATCH_SIZE :][:_BATCH_SIZE]
+            prompts = [opening.text for opening in batch]
+            cache = TextCache("continuations", fingerprint([model, decoding, _NEW_TOKENS, prompts]))
+            if len(texts := cache.read(prompts)) < len(set(prompts)):
+                written = continued(model, prompts, _NEW_TOKENS, **decoding)
+                cache.write(texts := dict(zip(prompts, map(str.encode, written), strict=True)))
+            made += [
+                replace(d, text=texts[d.text].decode(), label=count_words(d.text), model=model)
+                for d in batch
+            ]
+            bar.update()
+    return made
