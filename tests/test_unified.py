@@ -8,6 +8,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import mahalanobis
+from torch.nn.functional import pad
 
 import mgtkit
 from benchmarks.unified import continuations
@@ -18,7 +19,8 @@ from common.training.loop import Schedule, seeded
 from systems import registry
 from systems.unified.components import Components
 from systems.unified.examples import Example, Splicing, continued_example, examples_of
-from systems.unified.features import Tokens
+from systems.unified.features import DESCRIBED, Tokens, as_floats
+from systems.unified.guesser import Guesser
 from systems.unified.passages import MIN_TOKENS, Passages
 from systems.unified.rater import Rater, RaterSettings
 from tests.support import prose
@@ -74,10 +76,11 @@ def test_a_passage_is_found_anywhere_in_the_text_as_given(screener):
 def test_novelty_is_the_mahalanobis_distance_from_the_training_texts():
     rng = np.random.default_rng(0)
     means = rng.normal(size=(500, 6)) @ (rng.random((6, 6)) + np.eye(6))
-    components, new = Components(6, 0, 6), rng.normal(size=6)
-    components.fit(torch.tensor(means).float())
+    components, new = Components(6, 6, guessing=False), rng.normal(size=6)
+    components.fit(pad(torch.tensor(means).float(), (0, DESCRIBED)))
     distance = mahalanobis(new, means.mean(0), np.linalg.inv(np.cov(means.T, bias=True)))
-    found = components.novelty(components.reduced(torch.tensor(new[None]).float())[0])
+    (reduced,) = components.reduced(pad(torch.tensor(new[None]).float(), (0, DESCRIBED)))
+    found = components.novelty(reduced)
     assert found.item() + 1 == pytest.approx(distance / 6**0.5, rel=0.01)
 
 
@@ -92,7 +95,7 @@ def test_style_counts_for_less_on_a_new_kind_of_text_and_sampling_does_not():
     with seeded(0):
         texts = [Tokens(_made_up_tokens(**shifts), 0, stop) for shifts, stop, _ in kinds]
         examples = [Example("", (0, stop), None, None, continues) for _, stop, continues in kinds]
-        rater = Rater(RaterSettings(), Components(4, 4, 4))
+        rater = Rater(RaterSettings(), Components(4, 4, guessing=False))
         rater.fit(examples, texts)
 
         def odds(**shifts):
@@ -102,6 +105,19 @@ def test_style_counts_for_less_on_a_new_kind_of_text_and_sampling_does_not():
 
         assert odds(style=8) > 0 > max(odds(), odds(style=8, subject=15))
         assert odds(sampling=-8, subject=15) > 0
+
+
+def test_a_surprise_is_guessed_from_how_a_state_follows_the_one_before():
+    def text():
+        states = torch.randint(2, (60, 4)) * 40 - 20
+        surprise = states[:, :1] * states.roll(1, 0)[:, :1] // 10
+        return torch.cat([states, surprise, torch.zeros(60, 3)], 1).to(torch.int8)
+
+    with seeded(0):
+        guesser, new = Guesser(4), as_floats(text(), 4)
+        guesser.fit([text() for _ in range(200)])
+    guessed = guesser(new[:, :4])[1:, 0].detach()
+    assert np.corrcoef(guessed, new[1:, 4])[0, 1] > 0.95
 
 
 def test_tuning_teaches_boundaries_alone_and_always_starts_afresh(screener):

@@ -3,7 +3,8 @@
 import torch
 from torch import Tensor, nn
 
-from systems.unified.features import as_floats
+from systems.unified.features import DESCRIBED, as_floats
+from systems.unified.guesser import Guesser
 
 
 class Components(nn.Module):
@@ -12,18 +13,20 @@ class Components(nn.Module):
     axes: Tensor
     variances: Tensor
 
-    def __init__(self, states: int, statistics: int, count: int) -> None:
-        """A token's bytes are its `states`, then its `statistics`."""
+    def __init__(self, states: int, count: int, *, guessing: bool) -> None:
+        """A token's bytes are its `states`, then its statistics unless those are guessed."""
         super().__init__()
         self.count, self._states = count, states
-        features = as_floats(torch.zeros(1, states + statistics), states).shape[1]
-        self.described = features - states
-        self.register_buffer("centre", torch.zeros(features))
-        self.register_buffer("spread", torch.ones(features))
+        self.guesser = Guesser(states) if guessing else None
+        self.register_buffer("centre", torch.zeros(states + DESCRIBED))
+        self.register_buffer("spread", torch.ones(states + DESCRIBED))
         self.register_buffer("axes", torch.zeros(states, count))
         self.register_buffer("variances", torch.ones(count))
 
+    @torch.no_grad()
     def floats(self, values: Tensor) -> Tensor:
+        if self.guesser:
+            return torch.cat([values, self.guesser(values.float())], 1)
         return as_floats(values, self._states)
 
     def fit(self, means: Tensor) -> None:

@@ -9,6 +9,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits, gelu
 
 from common.progress import progress
 from common.settings import Settings
+from systems.unified.features import DESCRIBED
 
 _TYPICAL_TOKENS = 120
 _BENDS = 8  # hidden units on the statistics
@@ -35,21 +36,20 @@ class Stretches(NamedTuple):
 
 
 class Experts(nn.Module):
-    def __init__(self, settings: Mixture, components: int, described: int) -> None:
-        """It reads the first `components` columns of a row, and the last `described`."""
+    def __init__(self, settings: Mixture, components: int) -> None:
+        """It reads the first `components` columns of a row, and its statistics."""
         super().__init__()
         self._settings = settings
         restarts, experts = settings.restarts, settings.experts
         self.states = nn.Parameter(torch.randn(components, restarts * experts) * 0.02)
-        self.statistics = nn.Parameter(torch.randn(described, restarts * experts) * 0.1)
-        self.bends = nn.Parameter(torch.randn(described, restarts * _BENDS) * 0.2)
+        self.statistics = nn.Parameter(torch.randn(DESCRIBED, restarts * experts) * 0.1)
+        self.bends = nn.Parameter(torch.randn(DESCRIBED, restarts * _BENDS) * 0.2)
         self.bent = nn.Parameter(torch.randn(restarts, _BENDS, experts) * 0.1)
         self.biases = nn.Parameter(torch.zeros(2, restarts, experts))
 
     def projected(self, rows: Tensor) -> Tensor:
         """The linear step, which may come before or after taking means."""
-        states = rows[:, : len(self.states)]
-        statistics = rows[:, rows.shape[1] - len(self.statistics) :]
+        states, statistics = rows[:, : len(self.states)], rows[:, -DESCRIBED:]
         scale = (self._settings.penalty / self._settings.states_penalty) ** 0.5
         linear = states @ (self.states * scale) + statistics @ self.statistics
         return torch.cat([linear, statistics @ self.bends], 1)

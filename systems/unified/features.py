@@ -31,7 +31,7 @@ class Reading(Settings):
     model: str
     layers: tuple[int, ...] = Field(min_length=1)
     statistics: bool = True
-    """Without them, the model stops at the last of `layers`."""
+    """Without them, the model stops at the last of `layers`, and they are guessed from there."""
     max_tokens: int = 384
     overlap: int = 32
 
@@ -87,11 +87,12 @@ def _described(statistics: Tensor) -> Tensor:
     return torch.cat([*plain, squares, *tails, bands, bands * excess, bands * log_rank], 1)
 
 
-def as_floats(values: Tensor, plain: int) -> Tensor:
-    """The first `plain` columns as they are, and any after them as described statistics."""
-    if plain == values.shape[1]:
-        return values.float()
-    return torch.cat([values[:, :plain], _described(values[:, plain:])], 1)
+DESCRIBED = _described(torch.zeros(1, len(STATISTICS))).shape[1]
+
+
+def as_floats(values: Tensor, states: int) -> Tensor:
+    """The first `states` columns as they are, and the rest as described statistics."""
+    return torch.cat([values[:, :states], _described(values[:, states:])], 1)
 
 
 def _blocks(tokens: TokenStatistics) -> dict[str, NDArray[Any]]:

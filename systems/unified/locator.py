@@ -10,6 +10,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from common.settings import Settings
 from common.training.dropout import dropout
+from systems.unified.features import DESCRIBED
 
 _CONTEXT_WIDTH = 32
 # At first, evidence is weak and any one token is unlikely to start or end the passage.
@@ -29,11 +30,11 @@ class Locator(nn.Module):
     centre: Tensor
     spread: Tensor
 
-    def __init__(self, shape: Shape, clues: int, components: int, described: int) -> None:
-        """A token has that many columns of each kind, in that order."""
+    def __init__(self, shape: Shape, clues: int, components: int) -> None:
+        """A token has that many columns of each kind, then its statistics."""
         super().__init__()
         self._shape, self._states = shape, slice(clues, clues + components)
-        features = clues + components + described
+        features = clues + components + DESCRIBED
         self.register_buffer("centre", torch.zeros(features))
         self.register_buffer("spread", torch.ones(features))
         self.tokens = nn.Linear(features, shape.width)

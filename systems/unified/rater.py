@@ -68,9 +68,9 @@ class Rater(nn.Module):
     def __init__(self, settings: RaterSettings, components: Components) -> None:
         super().__init__()
         self._novelty_cost, self.components = settings.novelty_cost, components
-        count, described = components.count, components.described
-        self.style = Experts(settings.style, count, described)
-        self.sampling = Experts(settings.sampling, 0, described) if described else None
+        self.style = Experts(settings.style, components.count)
+        # Guessed statistics are too rough to decide alone.
+        self.sampling = None if components.guesser else Experts(settings.sampling, 0)
         self._mixtures = [each for each in (self.style, self.sampling) if each]
         self.clues = 2 * len(_REACHES) * len(self._mixtures)
 

@@ -35,6 +35,7 @@ from systems.unified.rater import Rater, RaterSettings
 
 _TEXTS_TO_STANDARDISE = 300
 _TEXTS_PER_COMPONENT = 10
+_TEXTS_TO_GUESS_FROM = 6000
 _WINDOWS_TO_LOCATE_IN = 3
 
 
@@ -60,10 +61,11 @@ class Unified(Marker[UnifiedConfig]):
         return Extractor(self.config.reading, self.runtime, cache=self.cache)
 
     def _build(self, width: int, count: int) -> None:
-        statistics = len(STATISTICS) * self.config.reading.statistics
-        components = Components(width - statistics, statistics, min(count, width - statistics))
+        guessing = not self.config.reading.statistics
+        states = width if guessing else width - len(STATISTICS)
+        components = Components(states, min(count, states), guessing=guessing)
         self._rater = Rater(self.config.rater, components)
-        columns = (self._rater.clues, components.count, components.described)
+        columns = (self._rater.clues, components.count)
         # One marks any passage. Its twin knows that the machine finished the text.
         self._locator, self._finder = (Locator(self.config.locator, *columns) for _ in range(2))
         networks = {"rater": self._rater, "locator": self._locator, "finder": self._finder}
@@ -82,6 +84,8 @@ class Unified(Marker[UnifiedConfig]):
         count = min(config.rater.components, 1 + len(texts) // _TEXTS_PER_COMPONENT)
         with seeded(config.seed):
             self._build(texts[0].values.shape[1], count)
+            if guesser := self._rater.components.guesser:
+                guesser.fit(self._with_statistics(examples[:_TEXTS_TO_GUESS_FROM]))
             self._rater.fit(examples, texts)
             marked = self._with_clues(texts)
             marked += self._with_clues(splices(examples, read, texts, config.splicing.token_share))
@@ -110,6 +114,11 @@ class Unified(Marker[UnifiedConfig]):
             Tokens(values, *offsets[:, 1].searchsorted(example.machine, "right").tolist())
             for example, (values, offsets) in zip(examples, read, strict=True)
         ]
+
+    def _with_statistics(self, examples: Sequence[Example]) -> list[Tensor]:
+        reading = self.config.reading.replace(statistics=True)
+        extractor = Extractor(reading, self.runtime, cache=self.cache)
+        return [each.values for each in extractor.extract([e.text for e in examples])]
 
     def _with_clues(self, texts: Iterable[Tokens]) -> list[Tokens]:
         """Those that have a machine's passage."""
