@@ -105,7 +105,8 @@ class Unified(Marker[UnifiedConfig]):
         texts, cut_off = (self._read(each)[1] for each in (examples, short))
         self._finder.load_state_dict(self._locator.state_dict())
         with seeded(self.config.seed):
-            marked = self._with_clues([*texts, *texts, *cut_off, *lengthened(cut_off)])
+            marked = 2 * self._with_clues(texts)
+            marked += self._with_clues([*cut_off, *lengthened(cut_off)])
             fit_locator(self._finder, schedule, takeover_loss, marked, marked)
 
     def _read(self, examples: Sequence[Example]) -> tuple[list[Features], list[Tokens]]:
