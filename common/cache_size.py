@@ -13,8 +13,8 @@ from common.files import cache_folder
 
 DEFAULT_LIMIT_GB = 20
 KINDS = (
-    *("checkpoints", "descriptives", "fasttext", "kinit", "runs", "screening"),
-    *("splits", "statistics", "unified", "vectors"),
+    *("checkpoints", "continuations", "descriptives", "fasttext", "kinit", "runs"),
+    *("screening", "splits", "statistics", "unified", "vectors"),
 )
 _OURS = re.compile(r"[0-9a-f]{16}|^\.partial-")
 

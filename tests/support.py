@@ -98,6 +98,7 @@ def write_profile(path, tiny, extends, **top_level):
         f"observer = {json.dumps(models[0])}\nperformer = {json.dumps(models[1])}\nmax_tokens = 24"
     )
     reading = f"reading = {{ model = {json.dumps(models[0])}, layers = [0, 1], max_tokens = 96 }}"
+    reading += f"\npreference = {{ model = {json.dumps(models[1])} }}"
     marker = f"{reading}\nschedule = {{ epochs = 10, batch_size = 8, learning_rate = 0.01 }}"
     sections = {
         **{

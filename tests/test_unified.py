@@ -19,8 +19,9 @@ from common.training.loop import Schedule, seeded
 from systems import registry
 from systems.unified.components import Components
 from systems.unified.examples import Example, Splicing, continued_example, examples_of
-from systems.unified.features import DESCRIBED, Tokens, as_floats
+from systems.unified.features import DESCRIBED, Features, Tokens, as_floats
 from systems.unified.guesser import Guesser
+from systems.unified.locator_training import postponed
 from systems.unified.passages import MIN_TOKENS, Passages
 from systems.unified.rater import Rater, RaterSettings
 from tests.support import prose
@@ -100,7 +101,7 @@ def test_style_counts_for_less_on_a_new_kind_of_text_and_sampling_does_not():
 
         def odds(**shifts):
             return np.mean(
-                [rater.log_odds(rater.tokens(_made_up_tokens(**shifts))) for _ in range(20)]
+                [rater.weigh(rater.tokens(_made_up_tokens(**shifts))).total for _ in range(20)]
             )
 
         assert odds(style=8) > 0 > max(odds(), odds(style=8, subject=15))
@@ -130,11 +131,29 @@ def test_tuning_teaches_boundaries_alone_and_always_starts_afresh(screener):
     assert detector.boundary(text)[0]["label"] < 30
     found = []
     for _ in range(2):  # Here the authors have changed places.
-        detector.system.tune_boundaries(takeovers(1, 0), takeovers(1, 0)[:8], schedule)
+        detector.system.tune_boundaries(takeovers(1, 0), takeovers(1, 0)[:8], [], schedule)
         found.append(copy.deepcopy(detector.system._finder.state_dict()))
     assert detector.boundary(text)[0]["label"] == pytest.approx(60, abs=10)
     assert detector.detect(text) == before
     torch.testing.assert_close(*found)
+
+
+def test_a_postponed_takeover_joins_two_versions_at_sentences_near_one_place():
+    def version(mark, sentence_words, group, opening=0):
+        text = " ".join(["Go" + " on" * (sentence_words - 1) + "."] * (120 // sentence_words))
+        starts = [0] + [place + 1 for place, letter in enumerate(text) if letter == " "]
+        values = torch.tensor([[mark, token] for token in range(120)])
+        span = (starts[opening], len(text)) if opening else (0, 0)
+        return (
+            Example(text, span, None, group, bool(opening)),
+            Features(values, np.array([[start, start + 2] for start in starts])),
+            Tokens(values, opening, 120 if opening else 0),
+        )
+
+    versions = [version(0, 40, "a"), version(1, 15, "a", 10), version(2, 15, "no original", 10)]
+    (joined,) = postponed(*zip(*versions, strict=True))
+    assert joined.values.tolist() == [[0, n] for n in range(40)] + [[1, n] for n in range(45, 120)]
+    assert (joined.start, joined.stop) == (40, 115)
 
 
 def test_a_continuation_keeps_its_opening_and_is_labelled_where_that_ends(tiny, monkeypatch):

@@ -20,14 +20,14 @@ from mgtkit import training
 from mgtkit.commands import run_command
 from systems import registry
 from systems.profiles import load_profile
-from systems.unified.examples import continued_example
+from systems.unified.examples import Splicing, continued_example, examples_of
 from systems.unified.system import Unified
 
 _DEV_TEXTS = 150
 # The zero-shot detectors fit only a line, and each of their texts costs twice as much.
 _ZERO_SHOT_TRAINING, _ZERO_SHOT_CALIBRATION = 60, 900
 _TUNING = Schedule(
-    epochs=6, batch_size=16, learning_rate=1.5e-3, weight_decay=0.1, group_by_length=True
+    epochs=4, batch_size=16, learning_rate=1.5e-3, weight_decay=0.1, group_by_length=True
 )
 
 
@@ -40,8 +40,12 @@ def subtask_c_dev() -> list[Document]:
 
 
 def tune_boundaries(system: Unified, subtask_c: Sequence[Document]) -> None:
-    generated = [*map(continued_example, continuations(_training_texts()))]
-    system.tune_boundaries([*map(continued_example, subtask_c)], generated, _TUNING)
+    train = _training_texts()
+    generated = [*map(continued_example, continuations(train))]
+    groups = {d.group for d in train if d.model in BASE_MODELS}
+    versions = [d for d in train if d.model in BASE_MODELS or (d.group in groups and not d.label)]
+    paired = examples_of(versions, Splicing(mixed_share=0, joined_share=0))
+    system.tune_boundaries([*map(continued_example, subtask_c)], generated, paired, _TUNING)
 
 
 def ship(name: str, folder: Path) -> None:
@@ -52,8 +56,6 @@ def ship(name: str, folder: Path) -> None:
         train, humans = train[:_ZERO_SHOT_TRAINING], humans[:_ZERO_SHOT_CALIBRATION]
     elif system.config.reading.statistics:
         train += [replace(document, label=1) for document in continuations(train)]
-    else:  # States alone cannot tell a base model's text, and trying flags more people.
-        train = [document for document in train if document.model not in BASE_MODELS]
     system.fit(train, screening_set("train")[:_DEV_TEXTS])
     if isinstance(system, Unified):
         tune_boundaries(system, subtask_c_dev())

@@ -35,6 +35,11 @@ class Stretches(NamedTuple):
     weights: Tensor
 
 
+def confidence(lengths: Tensor) -> Tensor:
+    """Log-odds grow slowly with length, as a writer's quirks do not average out."""
+    return (lengths / _TYPICAL_TOKENS).pow(0.25)
+
+
 class Experts(nn.Module):
     def __init__(self, settings: Mixture, components: int) -> None:
         """It reads the first `components` columns of a row, and its statistics."""
@@ -55,12 +60,11 @@ class Experts(nn.Module):
         return torch.cat([linear, statistics @ self.bends], 1)
 
     def forward(self, means: Tensor, lengths: Tensor) -> Tensor:
-        """Log-odds by restart. They grow slowly with length, as quirks do not average out."""
+        """Log-odds by restart."""
         blocks = means.split([self.states.shape[1], self.bends.shape[1]], 1)
         linear, bends = (block.unflatten(1, (self._settings.restarts, -1)) for block in blocks)
         experts = linear + torch.einsum("srb,rbe->sre", gelu(bends), self.bent) + self.biases[0]
-        confidence = (lengths[:, None] / _TYPICAL_TOKENS) ** 0.25
-        return (experts * confidence + self.biases[1]).logsumexp(2)
+        return (experts * confidence(lengths[:, None]) + self.biases[1]).logsumexp(2)
 
     def fit(self, examples: Stretches) -> None:
         settings, shares = self._settings, examples.weights / examples.weights.sum()

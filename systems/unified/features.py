@@ -75,9 +75,18 @@ def _statistics_as_bytes(tokens: TokenStatistics) -> NDArray[np.int8]:
     return np.minimum(roots * 50 - 127, 127).round().astype(np.int8)
 
 
+def _from_bytes(statistics: Tensor) -> Tensor:
+    return ((statistics.float() + 127) / 50).square()
+
+
+def surprises(values: Tensor) -> Tensor:
+    """Minus the log-probability of each token."""
+    return _from_bytes(values[:, -len(STATISTICS)])
+
+
 def _described(statistics: Tensor) -> Tensor:
     """From each token's bytes, values whose means describe how a stretch was sampled."""
-    surprise, least, entropy, log_rank = ((statistics.float() + 127) / 50).square().split(1, dim=1)
+    surprise, least, entropy, log_rank = _from_bytes(statistics).split(1, dim=1)
     excess = surprise - entropy
     band = torch.bucketize(entropy.contiguous(), _ENTROPY_EDGES)
     bands = one_hot(band[:, 0], len(_ENTROPY_EDGES) + 1)

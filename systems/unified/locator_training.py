@@ -23,6 +23,12 @@ _HUMAN_ENDING_SHARE = 0.25
 _COST_PER_TOKEN = 0.1  # of distance, in nats
 
 
+def _sentence_tokens(example: Example, features: Features, low: int, high: int) -> list[int]:
+    """Those from `low` to `high` that start a sentence."""
+    starts = features.offsets[:, 1].searchsorted(sentence_starts(example.text), "right")
+    return [start for start in starts.tolist() if low <= start <= high]
+
+
 def splices(
     examples: Sequence[Example], read: Sequence[Features], texts: Sequence[Tokens], share: float
 ) -> Iterator[Tokens]:
@@ -34,10 +40,7 @@ def splices(
                 humans[key].append(index)
 
     def cut(index: int, low: int, high: int) -> int:
-        starts = (
-            read[index].offsets[:, 1].searchsorted(sentence_starts(examples[index].text), "right")
-        )
-        fitting = [start for start in starts.tolist() if low <= start <= high]
+        fitting = _sentence_tokens(examples[index], read[index], low, high)
         is_mid_sentence = not fitting or rng.random() < _MID_SENTENCE_SHARE
         return rng.randint(low, high) if is_mid_sentence else rng.choice(fitting)
 
@@ -76,6 +79,27 @@ def lengthened(texts: Sequence[Tokens]) -> Iterator[Tokens]:
         values = torch.cat([text.values, *(other.values[other.start :] for other in others)])
         stop = len(values) - rng.randint(0, (len(values) - text.stop) // 2)
         yield Tokens(values[:stop], text.start, stop)
+
+
+def postponed(
+    examples: Sequence[Example], read: Sequence[Features], texts: Sequence[Tokens]
+) -> Iterator[Tokens]:
+    """Continuations that start later: an original's first sentences replace their own.
+
+    Both are cut at about the same place, since states show how far into a text they are.
+    """
+    rng = random.Random(0)
+    originals = {e.group: index for index, e in enumerate(examples) if not e.machine[1]}
+    for example, features, text in zip(examples, read, texts, strict=True):
+        if not example.continues or (index := originals.get(example.group)) is None:
+            continue
+        last = text.stop - 3 * MIN_TOKENS
+        ends = _sentence_tokens(examples[index], read[index], _MIN_OPENING, last)
+        if ends and (starts := _sentence_tokens(example, features, text.start, last)):
+            end = rng.choice(ends)
+            start = min(starts, key=lambda start: abs(start - end))
+            values = torch.cat([texts[index].values[:end], text.values[start:]])
+            yield Tokens(values, end, len(values))
 
 
 def _weighed(locator: Locator, texts: Sequence[Tokens]) -> tuple[Passages, Tensor]:

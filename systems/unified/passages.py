@@ -12,7 +12,7 @@ from torch.nn.functional import pad
 
 MIN_TOKENS = 20  # unless the whole text is shorter
 _NEVER = -1e4
-_TRUST = 0.6  # in the odds of a takeover, which are too sharp on new kinds of text
+_TRUST = 0.7  # in the odds of a takeover, which are too sharp on new kinds of text
 
 
 class Passages(NamedTuple):

@@ -8,7 +8,9 @@ only in how its tokens were sampled, which experts that see nothing but statisti
 from collections import Counter
 from collections.abc import Sequence
 from itertools import combinations
+from typing import NamedTuple
 
+import numpy as np
 import torch
 from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor, nn
@@ -28,8 +30,7 @@ _COST_OF_A_PART = 2.5  # in log-odds, since a window has many
 _MACHINE_SHARE = 0.8  # of a stretch that is trained on as a machine's
 _STRETCHES_PER_TEXT = 3
 _MIN_CONTINUATIONS = 100  # for the sampling experts to learn from those alone
-# Steep, so that the sampling experts decide only where they are sure.
-_SAMPLING_SLOPE, _SAMPLING_MIDPOINT = 2, 2.5
+_SAMPLING_SLOPE = 2  # steep, so that the sampling experts decide only where they are sure
 _REACHES = torch.tensor([3, 12, 40, 400])
 
 
@@ -40,6 +41,21 @@ class RaterSettings(Settings):
     sampling: Mixture = Mixture(experts=2, penalty=0.0005)
     novelty_cost: NonNegativeFloat = 2.5
     """In log-odds of style, for each unit of novelty."""
+    sampling_cost: float = 2.5
+    """In log-odds. Less of it catches more of base models' text, and less of chat models'."""
+
+
+class Odds(NamedTuple):
+    """Of a window, in log-odds."""
+
+    style: float
+    sampling: float
+    stretch: tuple[int, int]
+    """The tokens whose style is likeliest to be a machine's."""
+
+    @property
+    def total(self) -> float:
+        return float(np.logaddexp(self.style, self.sampling))
 
 
 def _stretches(tokens: int) -> Tensor:
@@ -67,7 +83,7 @@ def _means(rows: Tensor, spans: Tensor) -> Tensor:
 class Rater(nn.Module):
     def __init__(self, settings: RaterSettings, components: Components) -> None:
         super().__init__()
-        self._novelty_cost, self.components = settings.novelty_cost, components
+        self._settings, self.components = settings, components
         self.style = Experts(settings.style, components.count)
         # Guessed statistics are too rough to decide alone.
         self.sampling = None if components.guesser else Experts(settings.sampling, 0)
@@ -84,12 +100,13 @@ class Rater(nn.Module):
         odds = [m(_means(m.projected(tokens), spans), spans.diff()) for m in self._mixtures]
         return torch.stack([by_restart.mean(1) for by_restart in odds], 1)
 
-    def log_odds(self, tokens: Tensor) -> float:
-        by_stretch = self._odds(tokens, _stretches(len(tokens)))
-        odds = torch.cat([by_stretch[:1], by_stretch[1:] - _COST_OF_A_PART]).logsumexp(0)
-        style = odds[:1] - self._novelty_cost * self.components.novelty(tokens.mean(0))
-        sampling = _SAMPLING_SLOPE * (odds[1:] - _SAMPLING_MIDPOINT)
-        return torch.cat([style, sampling]).logsumexp(0).item()
+    def weigh(self, tokens: Tensor) -> Odds:
+        by_stretch = self._odds(tokens, spans := _stretches(len(tokens)))
+        by_stretch[1:] -= _COST_OF_A_PART
+        odds, (start, stop) = by_stretch.logsumexp(0), spans[by_stretch[:, 0].argmax()].tolist()
+        style = odds[0] - self._settings.novelty_cost * self.components.novelty(tokens.mean(0))
+        sampling = odds[1] - self._settings.sampling_cost if self.sampling else -np.inf
+        return Odds(style.item(), _SAMPLING_SLOPE * float(sampling), (start, stop))
 
     def widened(self, tokens: Tensor, start: int, stop: int) -> tuple[int, int]:
         """A passage takes in what lies before or after it, if that is surely a machine's too."""

@@ -1,64 +1,73 @@
 """`unified` as a system: read each window of a text, rate it, and locate its passage."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
 from common.data.boundaries import Boundaries
 from common.data.document import Document, with_dev
-from common.lm.revisions import pin
 from common.progress import progress
+from common.runner.steps import in_steps
 from common.text.normalising import normalise
 from common.text.windows import windows_of
 from common.training.loop import Schedule, seeded
 from common.training.saved import WEIGHTS_FILE, check_identities, write_identities
-from systems.base import Marker, Predictions, Rating, SystemConfig, binary, require_two_classes
+from systems.base import Marker, Predictions, Rating, binary, require_two_classes
 from systems.unified.components import Components
-from systems.unified.examples import Example, Splicing, examples_of
-from systems.unified.features import STATISTICS, Extractor, Features, Reading, Tokens
-from systems.unified.locator import Locator, Shape
+from systems.unified.config import UnifiedConfig
+from systems.unified.examples import Example, examples_of
+from systems.unified.features import STATISTICS, Extractor, Features, Tokens
+from systems.unified.locator import Locator
 from systems.unified.locator_training import (
     fit_locator,
     lengthened,
     passage_loss,
+    postponed,
     splices,
     takeover_loss,
 )
 from systems.unified.passages import Passages
-from systems.unified.rater import Rater, RaterSettings
+from systems.unified.preference import Preference, TunedReader, reconsidered, sampled_stretches
+from systems.unified.rater import Rater
 
 _TEXTS_TO_STANDARDISE = 300
 _TEXTS_PER_COMPONENT = 10
 _TEXTS_TO_GUESS_FROM = 6000
+_REPEATS_OF_A_REAL_TAKEOVER = 3
 _WINDOWS_TO_LOCATE_IN = 3
+_CHARACTERS_PER_STEP = 100_000
 
 
-class UnifiedConfig(SystemConfig):
-    reading: Reading
-    splicing: Splicing = Splicing()
-    rater: RaterSettings = RaterSettings()
-    locator: Shape = Shape()
-    schedule: Schedule
-    """The locator's."""
-
-    def pretrained_models(self) -> dict[str, float]:
-        return {self.reading.model: 4}
+class _Weighed(NamedTuple):
+    log_odds: float
+    tokens: Tensor
+    offsets: NDArray[np.int32]
 
 
 class Unified(Marker[UnifiedConfig]):
     """The networks are so small that they stay on the CPU, in float32."""
 
     config_type = UnifiedConfig
+    version = 2
 
     @cached_property
     def extractor(self) -> Extractor:
         return Extractor(self.config.reading, self.runtime, cache=self.cache)
+
+    @cached_property
+    def _tuned(self) -> TunedReader | None:
+        preference, reading = self.config.preference, self.config.reading
+        if preference.model:
+            return TunedReader(preference, reading, self.runtime, cache=self.cache)
+        return None
 
     def _build(self, width: int, count: int) -> None:
         guessing = not self.config.reading.statistics
@@ -70,14 +79,14 @@ class Unified(Marker[UnifiedConfig]):
         self._locator, self._finder = (Locator(self.config.locator, *columns) for _ in range(2))
         networks = {"rater": self._rater, "locator": self._locator, "finder": self._finder}
         self._networks = nn.ModuleDict(networks).eval()
+        if self.config.preference.model:
+            self._networks["preference"] = self._preference = Preference()
         self._networks.register_buffer("sizes", torch.tensor([width, count]))
 
     def fit(self, train_set: Sequence[Document], dev: Sequence[Document] = ()) -> None:
         require_two_classes(self.name, train_set, dev)
-        reading = self.config.reading
-        self.config = config = self.config.replace(
-            reading=reading.replace(model=pin(reading.model))
-        )
+        self.config = config = self.config.pinned()
+        tuned = self._tuned
         splits = with_dev(train_set, dev, config.schedule.held_out_share)
         examples, held_out = (examples_of(split, config.splicing) for split in splits)
         read, texts = self._read(examples)
@@ -87,6 +96,9 @@ class Unified(Marker[UnifiedConfig]):
             if guesser := self._rater.components.guesser:
                 guesser.fit(self._with_statistics(examples[:_TEXTS_TO_GUESS_FROM]))
             self._rater.fit(examples, texts)
+            if tuned:
+                humans, machines = map(tuned.gains, sampled_stretches(examples, read, texts))
+                self._preference.fit(humans, machines, config.preference.weight)
             marked = self._with_clues(texts)
             marked += self._with_clues(splices(examples, read, texts, config.splicing.token_share))
             sample = torch.randperm(len(marked))[:_TEXTS_TO_STANDARDISE].tolist()
@@ -96,17 +108,23 @@ class Unified(Marker[UnifiedConfig]):
         self._finder.load_state_dict(self._locator.state_dict())
 
     def tune_boundaries(
-        self, examples: Sequence[Example], short: Sequence[Example], schedule: Schedule
+        self,
+        examples: Sequence[Example],
+        short: Sequence[Example],
+        paired: Sequence[Example],
+        schedule: Schedule,
     ) -> None:
         """Teach `find_boundaries` on texts that a machine finished; earlier tuning is forgotten.
 
-        The machine's parts in `short` are of one length, which would give their start away.
+        The machine's parts in `short` are of one length, which would give their start away. So
+        are the openings in `paired`, which also holds their originals.
         """
         texts, cut_off = (self._read(each)[1] for each in (examples, short))
         self._finder.load_state_dict(self._locator.state_dict())
         with seeded(self.config.seed):
-            marked = 2 * self._with_clues(texts)
-            marked += self._with_clues([*cut_off, *lengthened(cut_off)])
+            marked = _REPEATS_OF_A_REAL_TAKEOVER * self._with_clues(texts)
+            for made in (cut_off, [*postponed(paired, *self._read(paired))]):
+                marked += self._with_clues([*made, *lengthened(made)])
             fit_locator(self._finder, schedule, takeover_loss, marked, marked)
 
     def _read(self, examples: Sequence[Example]) -> tuple[list[Features], list[Tokens]]:
@@ -136,22 +154,31 @@ class Unified(Marker[UnifiedConfig]):
         scores = locator([self._rater.with_clues(tokens)])
         return Passages.of(scores.double(), torch.tensor([len(tokens)]))
 
+    def _weighed(self, windows: Sequence[str]) -> Iterator[_Weighed]:
+        tuned, rater = self._tuned, self._rater
+        read = zip(windows, self.extractor.extract(windows), strict=True)
+        for step in in_steps(read, lambda pair: len(pair[0]), _CHARACTERS_PER_STEP):
+            tokens = [rater.tokens(features.values) for _, features in step]
+            odds = [*map(rater.weigh, tokens)]
+            if tuned:
+                odds = reconsidered(odds, step, tuned, self._preference)
+            for (_, features), own, each in zip(step, tokens, odds, strict=True):
+                yield _Weighed(each.total, own, features.offsets)
+
     def rate(self, windows: Sequence[str]) -> list[Rating]:
         ratings = []
-        for window, (values, offsets) in zip(windows, self.extractor.extract(windows), strict=True):
-            tokens = self._rater.tokens(values)
+        for window, (odds, tokens, offsets) in zip(windows, self._weighed(windows), strict=True):
             coverage = self._passages(self._locator, tokens).coverage()[0].numpy()
             (inside,) = np.nonzero(coverage >= min(0.5, coverage.max() * 0.9))
             start, stop = self._rater.widened(tokens, inside[0], inside[-1] + 1)
             span = _whole_words(window, offsets[start, 1] - 1, offsets[stop - 1, 1])
-            ratings.append(Rating(self._rater.log_odds(tokens), span))
+            ratings.append(Rating(odds, span))
         return ratings
 
     def predict(self, texts: Sequence[str]) -> Predictions:
         plain = [normalise(text).text for text in texts]
         windows = [[text[start:stop] for start, stop in windows_of(text)] for text in plain]
-        read = self.extractor.extract([window for each in windows for window in each])
-        odds = (self._rater.log_odds(self._rater.tokens(features.values)) for features in read)
+        odds = (w.log_odds for w in self._weighed([window for each in windows for window in each]))
         highest = [max(islice(odds, len(each)), default=-np.inf) for each in windows]
         return binary(highest, [False] * len(texts))
 
@@ -173,7 +200,7 @@ class Unified(Marker[UnifiedConfig]):
     def _takeover(self, windows: Sequence[Features]) -> int:
         """The machine's first character. In a long text, the rater first narrows the search."""
         if len(windows) > _WINDOWS_TO_LOCATE_IN:
-            odds = [self._rater.log_odds(self._rater.tokens(window.values)) for window in windows]
+            odds = [self._rater.weigh(self._rater.tokens(w.values)).total for w in windows]
             first = int(np.cumsum(odds[::-1])[::-1].argmax())
             windows = windows[max(0, first - 1) :][:_WINDOWS_TO_LOCATE_IN]
         tokens = self._rater.tokens(torch.cat([window.values for window in windows]))
@@ -182,10 +209,10 @@ class Unified(Marker[UnifiedConfig]):
 
     def write_state(self, folder: Path) -> None:
         save_file(self._networks.state_dict(), folder / WEIGHTS_FILE)
-        write_identities(folder, [self.config.reading.model])
+        write_identities(folder, [*self.config.pretrained_models()])
 
     def read_state(self, folder: Path) -> None:
-        check_identities(folder, [self.config.reading.model])
+        check_identities(folder, [*self.config.pretrained_models()])
         weights = load_file(folder / WEIGHTS_FILE)
         with seeded(0):  # Loading must not move the caller's random numbers.
             self._build(*weights["sizes"].tolist())
