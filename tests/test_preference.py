@@ -1,3 +1,5 @@
+import math
+
 import pytest
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
@@ -78,7 +80,7 @@ def test_only_a_doubtful_window_is_read_again_and_only_its_style_moves():
     cases = {"human": (-1, 2), "doubtful": (3, 1), "style": (7, 0), "sampling": (3, 7)}
     odds = [Odds(*pair, (3, 9)) for pair in cases.values()]
     revised = reconsidered(odds, [(n, Features(None, None)) for n in cases], Reader(), preference)
-    assert [each.style for each in revised] == pytest.approx([-1, 1, 7, 3])
+    assert [each.style for each in revised] == pytest.approx([-1, math.log(1 + math.e), 7, 3])
     assert [each.sampling for each in revised] == [2, 1, 0, 7]
 
 

@@ -11,7 +11,7 @@ from scipy.spatial.distance import mahalanobis
 from torch.nn.functional import pad
 
 import mgtkit
-from benchmarks.unified import continuations
+from benchmarks.unified import continuations, paraphrases
 from benchmarks.unified.attacks import all_three
 from common.data.document import Document
 from common.data.screening import NON_NATIVE, screening_set
@@ -169,6 +169,21 @@ def test_a_continuation_keeps_its_opening_and_is_labelled_where_that_ends(tiny, 
         assert document.text != opening
     monkeypatch.setattr(continuations, "continued", None)
     assert continuations.continuations(texts) == made
+
+
+def test_a_paraphrase_rewords_a_chat_models_sentences_in_order(hub_model, monkeypatch):
+    monkeypatch.setattr(paraphrases, "_MODEL", hub_model("google/flan-t5-small"))
+    monkeypatch.setattr(paraphrases, "_SHORTEST_TEXT", 0)
+    monkeypatch.setitem(paraphrases._DECODING, "do_sample", False)
+    text = "The old dog slept all day in the garden behind the house. It rained in Paris on Monday."
+    authors = {"human": 0, "gpt-4": 1, "opt-2.7b": 1}
+    texts = [Document(name, text, label, name, group=name) for name, label in authors.items()]
+    (made,) = paraphrases.paraphrases(texts)
+    assert (made.group, made.label) == ("gpt-4", 1)
+    assert "slept all day in the garden" not in made.text
+    assert made.text.index("dog") < made.text.index("Paris")
+    monkeypatch.setattr(paraphrases, "answered", None)
+    assert paraphrases.paraphrases(texts) == [made]
 
 
 def test_no_original_is_shared_between_the_sets(public_data):

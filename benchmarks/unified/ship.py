@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.unified.continuations import continuations
+from benchmarks.unified.paraphrases import paraphrases
 from common.cache_size import bounded_cache
 from common.data.boundaries import repaired
 from common.data.document import Document, Track
@@ -55,7 +56,7 @@ def ship(name: str, folder: Path) -> None:
     if not isinstance(system, Unified):
         train, humans = train[:_ZERO_SHOT_TRAINING], humans[:_ZERO_SHOT_CALIBRATION]
     elif system.config.reading.statistics:
-        train += [replace(document, label=1) for document in continuations(train)]
+        train += [replace(d, label=1) for d in continuations(train)] + paraphrases(train)
     system.fit(train, screening_set("train")[:_DEV_TEXTS])
     if isinstance(system, Unified):
         tune_boundaries(system, subtask_c_dev())

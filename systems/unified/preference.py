@@ -8,6 +8,7 @@ import random
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from pydantic import Field, NonNegativeFloat
 from torch import Tensor, nn
@@ -129,13 +130,17 @@ def reconsidered(
     reader: TunedReader,
     preference: Preference,
 ) -> list[Odds]:
-    """The preference is added to the style's odds, where those leave a doubt."""
+    """The preference is added to the style's odds, where those leave a doubt.
+
+    It never takes them below a window's that left none: only chat models' text is preferred.
+    """
     (low, high), revised = reader.doubt, list(odds)
     doubtful = [index for index, each in enumerate(odds) if low < each.style and each.total < high]
     with nested():
         gains = reader.gains([Stretch(*windows[index], *odds[index].stretch) for index in doubtful])
     for index, own in zip(doubtful, gains, strict=True):
-        revised[index] = odds[index]._replace(style=odds[index].style + preference.log_odds(own))
+        style = np.logaddexp(low, odds[index].style + preference.log_odds(own))
+        revised[index] = odds[index]._replace(style=float(style))
     return revised
 
 
