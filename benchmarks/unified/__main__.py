@@ -1,7 +1,7 @@
 """Compare every detector on texts that none was trained, calibrated or tuned on."""
 
 import argparse
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from benchmarks import docs
@@ -19,26 +19,31 @@ from systems import registry
 from systems.profiles import load_profile
 
 
-def measurements(
-    experiment: Experiment, samples: Samples, *, shipped_only: bool
-) -> Iterator[Measurement]:
+def _of_shipped(name: str, samples: Samples) -> Iterator[Measurement]:
+    announce(f"Measuring {name}")
+    model = shipped.Shipped(name)
+    yield from shipped.detection(model, samples)
+    yield from rivals.shipped_row(model, samples)
+    if name in shipped.OURS:
+        yield from shipped.false_positives(model, samples)
+        yield from shipped.robustness(model, samples)
+        yield from boundaries.shipped_rows(model, samples)
+
+
+def measurements(experiment: Experiment, samples: Samples) -> Iterator[Measurement]:
     for name in registry.SHIPPED:
-        announce(f"Measuring {name}")
-        model = shipped.Shipped(name)
-        yield from shipped.detection(model, samples)
-        yield from rivals.shipped_row(model, samples)
-        if name in shipped.OURS:
-            yield from shipped.false_positives(model, samples)
-            yield from shipped.robustness(model, samples)
-            yield from boundaries.shipped_rows(model, samples)
+        yield from _of_shipped(name, samples)
     yield from boundaries.control_rows(experiment, samples)
     yield from boundaries.recorded_rows()
-    if shipped_only:
-        (recorded,) = read_results(RECORDED_COMPARISON)
-        yield from (c for c in recorded.measurements if c.row in rivals.TRAINED)
-        return
     for name in rivals.TRAINED:
         yield from rivals.trained_row(name, experiment, samples)
+
+
+def remeasured(names: Sequence[str], samples: Samples) -> Iterable[Measurement]:
+    """The recorded run, with these shipped models measured again."""
+    (recorded,) = read_results(RECORDED_COMPARISON)
+    fresh = (cell for name in names for cell in _of_shipped(name, samples))
+    return {(c.table, c.row, c.column): c for c in (*recorded.measurements, *fresh)}.values()
 
 
 def main(argv: list[str] | None = None) -> None:
@@ -52,17 +57,22 @@ def main(argv: list[str] | None = None) -> None:
         help="of the detectors that do not ship, such as cpu (a very small one)",
     )
     parser.add_argument(
-        "--shipped-only", action="store_true", help="take the others' rows from the recorded run"
+        "--only",
+        action="append",
+        choices=registry.SHIPPED,
+        metavar="NAME",
+        help="a shipped model; the other rows are taken from the recorded run",
     )
     parser.add_argument("--output", type=Path, default=Path("results"), metavar="DIR")
     parser.add_argument("--record", action="store_true", help="replace the repository's results")
     arguments = parser.parse_args(argv)
+    if arguments.only and arguments.scale != 1:
+        parser.error("the recorded rows have scale 1, so --only takes no --scale")
     folder = RECORDED_COMPARISON if arguments.record else arguments.output / "unified"
     experiment = Experiment("unified", load_profile(arguments.profile), None, folder)
+    samples, only = Samples(arguments.scale), arguments.only
     with bounded_cache():
-        for cell in measurements(
-            experiment, Samples(arguments.scale), shipped_only=arguments.shipped_only
-        ):
+        for cell in remeasured(only, samples) if only else measurements(experiment, samples):
             experiment.add(cell)
     write_text(folder / RESULTS_FILE, experiment.results.to_json())
     print(FORMATS["text"](["unified"], [experiment.results]))

@@ -38,7 +38,8 @@ def _with_sentences(documents: Sequence[Document]) -> Iterator[tuple[Document, l
 
 def paraphrases(documents: Sequence[Document]) -> list[Document]:
     """Each is in the group of the machine's text that it rewords."""
-    chosen, reworded = list(_with_sentences(documents)), {}
+    chosen = list(_with_sentences(documents))
+    reworded: dict[str, bytes] = {}
     sentences = sorted({s for _, own in chosen for s in own}, key=lambda s: (len(s), s))
     with progress("paraphrasing", len(sentences), "sentence") as bar:
         for first in range(0, len(sentences), _BATCH_SIZE):
