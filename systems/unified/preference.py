@@ -1,6 +1,6 @@
 """How much likelier a chat-tuned model finds a stretch than its base model does.
 
-A chat model's text gains, and people's loses by about the same in every kind of writing. So this
+A chat model's text gains, and people's loses by about the same in most kinds of writing. So this
 tells a polished writer from the machine whose style theirs resembles.
 """
 
@@ -25,7 +25,7 @@ from systems.unified.features import Features, Reading, Tokens, surprises
 from systems.unified.rater import Odds
 
 _LARGEST = 0.3  # nats; the few large differences are mostly about the subject
-_SAMPLE = 300
+_SAMPLE = 300  # training texts of each author
 _LEAST_VARIANCE = 1e-4  # of a stretch's mean, above what rounding alone gives
 
 
@@ -81,7 +81,7 @@ class TunedReader:
         changes = alone if self._is_alone else paired
         request = reading.request().replace(tokenizer=reading.model, hidden_layers=(), **changes)
         self._scorer = Scorer(request, runtime, cache=cache)
-        # Only some texts need the model. Fetched now, it cannot fail late in a job, or offline.
+        # Only some texts need the model. Fetched now, it is there late in a job, and offline.
         try:
             _ = self._scorer.framer
         except MgtkitError as error:
