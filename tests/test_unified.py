@@ -167,7 +167,7 @@ def test_a_continuation_keeps_its_opening_and_is_labelled_where_that_ends(tiny, 
         assert opening.endswith(".")
         assert document.text.startswith(opening)
         assert document.text != opening
-    monkeypatch.setattr(continuations, "continued", None)
+    monkeypatch.setattr(continuations, "continued", lambda *_, **__: pytest.fail("not cached"))
     assert continuations.continuations(texts) == made
 
 
@@ -182,7 +182,7 @@ def test_a_paraphrase_rewords_a_chat_models_sentences_in_order(hub_model, monkey
     assert (made.group, made.label) == ("gpt-4", 1)
     assert "slept all day in the garden" not in made.text
     assert made.text.index("dog") < made.text.index("Paris")
-    monkeypatch.setattr(paraphrases, "answered", None)
+    monkeypatch.setattr(paraphrases, "answered", lambda *_, **__: pytest.fail("not cached"))
     assert paraphrases.paraphrases(texts) == [made]
 
 

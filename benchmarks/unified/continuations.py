@@ -4,12 +4,11 @@ import random
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
-from common.cache import TextCache
 from common.data.document import Document
-from common.files import fingerprint
-from common.lm.generating import continued
+from common.lm.generating import continued, remembered
 from common.progress import progress
 from common.text.normalising import normalise
 from common.text.words import count_words
@@ -52,12 +51,10 @@ def continuations(documents: Sequence[Document]) -> list[Document]:
         for number, (model, decoding) in enumerate(_BATCHES):
             batch = openings[number * _BATCH_SIZE :][:_BATCH_SIZE]
             prompts = [opening.text for opening in batch]
-            cache = TextCache("continuations", fingerprint([model, decoding, _NEW_TOKENS, prompts]))
-            if len(texts := cache.read(prompts)) < len(set(prompts)):
-                written = continued(model, prompts, _NEW_TOKENS, **decoding)
-                cache.write(texts := dict(zip(prompts, map(str.encode, written), strict=True)))
+            write = partial(continued, model, prompts, _NEW_TOKENS, **decoding)
+            texts = remembered([model, decoding, _NEW_TOKENS], prompts, write)
             made += [
-                replace(d, text=texts[d.text].decode(), label=count_words(d.text), model=model)
+                replace(d, text=texts[d.text], label=count_words(d.text), model=model)
                 for d in batch
             ]
             bar.update()

@@ -3,13 +3,12 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 
-from common.cache import TextCache
 from common.data.document import Document
 from common.data.screening import BASE_MODELS
-from common.files import fingerprint
-from common.lm.generating import answered
+from common.lm.generating import answered, remembered
 from common.progress import progress
 from common.text.normalising import normalise
 from systems.unified.examples import sentence_starts
@@ -39,19 +38,16 @@ def _with_sentences(documents: Sequence[Document]) -> Iterator[tuple[Document, l
 def paraphrases(documents: Sequence[Document]) -> list[Document]:
     """Each is in the group of the machine's text that it rewords."""
     chosen = list(_with_sentences(documents))
-    reworded: dict[str, bytes] = {}
+    reworded: dict[str, str] = {}
     sentences = sorted({s for _, own in chosen for s in own}, key=lambda s: (len(s), s))
     with progress("paraphrasing", len(sentences), "sentence") as bar:
         for first in range(0, len(sentences), _BATCH_SIZE):
             batch = sentences[first:][:_BATCH_SIZE]
-            cache = TextCache("continuations", fingerprint([_MODEL, _PROMPT, _DECODING, batch]))
-            if len(texts := cache.read(batch)) < len(batch):
-                longest = 8 + len(batch[-1]) // 4  # tokens
-                written = answered(_MODEL, [*map(_PROMPT.format, batch)], longest, **_DECODING)
-                cache.write(texts := dict(zip(batch, map(str.encode, written), strict=True)))
-            reworded |= texts
+            longest = 8 + len(batch[-1]) // 4  # tokens
+            write = partial(answered, _MODEL, [*map(_PROMPT.format, batch)], longest, **_DECODING)
+            reworded |= remembered([_MODEL, _PROMPT, _DECODING], batch, write)
             bar.update(len(batch))
     return [
-        replace(document, text=" ".join(reworded[s].decode() for s in own), source="paraphrased")
+        replace(document, text=" ".join(reworded[s] for s in own), source="paraphrased")
         for document, own in chosen
     ]

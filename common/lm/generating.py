@@ -1,8 +1,10 @@
 """Writing with a small language model, for data that the project makes itself."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
+from common.cache import TextCache
+from common.files import fingerprint
 from common.lm.loading import Runtime, load_model, load_tokenizer
 from common.training.loop import seeded
 
@@ -19,6 +21,16 @@ def answered(model: str, prompts: Sequence[str], most_tokens: int, **decoding: A
     """What an encoder-decoder model writes for each prompt, in one batch."""
     decoding |= {"max_new_tokens": most_tokens}
     return _sampled("AutoModelForSeq2SeqLM", model, load_tokenizer(model), prompts, decoding)
+
+
+def remembered(
+    settings: Sequence[Any], prompts: Sequence[str], write: Callable[[], list[str]]
+) -> dict[str, str]:
+    """By prompt, what `write` gave. A sample depends on its whole batch, so that is in the key."""
+    cache = TextCache("continuations", fingerprint([*settings, prompts]))
+    if len(texts := cache.read(prompts)) < len(set(prompts)):
+        cache.write(texts := dict(zip(prompts, map(str.encode, write()), strict=True)))
+    return {prompt: text.decode() for prompt, text in texts.items()}
 
 
 def _sampled(

@@ -21,7 +21,7 @@ from common.runner.steps import in_steps
 from common.settings import Settings
 
 STATISTICS: tuple[Statistic, ...] = ("observed", "top", "entropy", "rank")
-_CHARACTERS_PER_STEP = 100_000  # Their states take about 170 MB in float32.
+CHARACTERS_PER_STEP = 100_000  # Their states take about 170 MB in float32.
 _RANKS = torch.tensor([1.5, 3.5, 10, 40, 150, 600, 3000])  # Samplers cut off the tail.
 _SURPRISES = torch.tensor([0.1, 1, 7, 10, 13])
 _ENTROPY_EDGES = torch.tensor([1, 2.5, 4, 5.5])
@@ -131,7 +131,7 @@ class Extractor:
 
     def extract(self, texts: Sequence[str]) -> Iterator[Features]:
         with progress("reading", len(texts), "text") as bar:
-            for step in in_steps(texts, len, _CHARACTERS_PER_STEP):
+            for step in in_steps(texts, len, CHARACTERS_PER_STEP):
                 blocks = self._read(step)
                 missing = [text for text in dict.fromkeys(step) if text not in blocks]
                 with nested():

@@ -24,7 +24,7 @@ from systems.base import Marker, Predictions, Rating, binary, require_two_classe
 from systems.unified.components import Components
 from systems.unified.config import UnifiedConfig
 from systems.unified.examples import Example, examples_of
-from systems.unified.features import STATISTICS, Extractor, Features, Tokens
+from systems.unified.features import CHARACTERS_PER_STEP, STATISTICS, Extractor, Features, Tokens
 from systems.unified.locator import Locator
 from systems.unified.locator_training import (
     fit_locator,
@@ -43,7 +43,6 @@ _TEXTS_PER_COMPONENT = 10
 _TEXTS_TO_GUESS_FROM = 6000
 _REPEATS_OF_A_REAL_TAKEOVER = 3
 _WINDOWS_TO_LOCATE_IN = 3
-_CHARACTERS_PER_STEP = 100_000
 
 
 class _Weighed(NamedTuple):
@@ -157,7 +156,7 @@ class Unified(Marker[UnifiedConfig]):
     def _weighed(self, windows: Sequence[str]) -> Iterator[_Weighed]:
         tuned, rater = self._tuned, self._rater
         read = zip(windows, self.extractor.extract(windows), strict=True)
-        for step in in_steps(read, lambda pair: len(pair[0]), _CHARACTERS_PER_STEP):
+        for step in in_steps(read, lambda pair: len(pair[0]), CHARACTERS_PER_STEP):
             tokens = [rater.tokens(features.values) for _, features in step]
             odds = [*map(rater.weigh, tokens)]
             if tuned:
