@@ -110,6 +110,21 @@ def test_bfloat16_is_close_to_float32(tiny, architecture):
     assert 0 < np.abs(exact["observed"] - rough["observed"]).mean() < 0.05
 
 
+@pytest.mark.parametrize("architecture", ["llama", "gpt2"])
+def test_large_logits_are_not_rounded_coarsely(tiny, architecture):
+    weight = plain_model(tiny(architecture)).lm_head.weight.detach().bfloat16().float()
+    # Two tokens compete at logits of about 100, where bfloat16 has steps of 0.5.
+    targets = torch.arange(5, 25)
+    both = torch.stack([weight[targets], weight[targets + 20]], 1)
+    states = (torch.linalg.pinv(both) @ torch.tensor([100.2, 99.9])).bfloat16()
+    request = Request(models=(tiny(architecture),), statistics=("observed",), max_tokens=16)
+    (backend,) = Scorer(request, Runtime.choose("cpu", "bfloat16")).backends
+    found, exact = backend.head(states, targets).float(), states.float() @ weight.T
+    rows = torch.arange(20)
+    errors = (found - exact)[rows, targets] - (found - exact)[rows, targets + 20]
+    assert errors.abs().max() < 0.01
+
+
 @pytest.mark.parametrize(("bits", "error"), [(8, 0.1), (4, 0.6)])
 def test_quantised_models_are_close_but_not_equal(tiny, bits, error):
     (exact,), (quantised,) = (score(TEXTS[:1], tiny("llama"), bits=b) for b in (None, bits))
@@ -183,7 +198,7 @@ def test_windows_score_every_position_once(tiny, text, size, bos, data):
 
 def test_logits_exist_only_a_block_at_a_time(tiny, monkeypatch):
     rows, head = [], PackedBackend.head
-    monkeypatch.setattr(PackedBackend, "head", lambda self, x: rows.append(len(x)) or head(self, x))
+    monkeypatch.setattr(PackedBackend, "head", lambda s, x, y: rows.append(len(x)) or head(s, x, y))
     score([TEXTS[3] * 3, TEXTS[4] * 4], tiny("llama"))
     assert max(rows) <= 192 < sum(rows) / 3
 

@@ -145,7 +145,8 @@ class Scorer:
         for block_targets, *block in zip(
             *(rows.split(self._head_rows) for rows in (targets, *head_inputs)), strict=True
         ):
-            logits = [b.head(rows) for b, rows in zip(self.backends, block, strict=True)]
+            pairs = zip(self.backends, block, strict=True)
+            logits = [backend.head(rows, block_targets) for backend, rows in pairs]
             # Models that share a tokenizer may pad their vocabularies to different sizes.
             width, device = min(each.shape[1] for each in logits), logits[0].device
             tensors = [block_targets.to(device), *(each[:, :width].to(device) for each in logits)]

@@ -25,7 +25,8 @@ class Backend(Protocol):
     ) -> list[Tensor]:
         """The states at `layers`, then the head's input if asked; each (all tokens, width)."""
 
-    def head(self, states: Tensor) -> Tensor: ...
+    def head(self, states: Tensor, targets: Tensor) -> Tensor:
+        """Logits, up to a constant in each row. `targets` are the tokens that come next."""
 
 
 @torch.no_grad()

@@ -23,16 +23,6 @@ def prefers_onednn(dtype: torch.dtype) -> bool:
     return dtype == torch.bfloat16 and bool(torch.ops.mkldnn._is_mkldnn_bf16_supported())
 
 
-def centred(head_weight: Tensor) -> Tensor:
-    """The same probabilities from logits near 0. Near -100, as in GPT-2, bfloat16 is coarse."""
-    if head_weight.dtype == torch.float32:
-        return head_weight
-    mean = sum(rows.sum(0, dtype=torch.float32) for rows in head_weight.split(4096)) / len(
-        head_weight
-    )
-    return torch.cat([(rows - mean).to(rows.dtype) for rows in head_weight.split(4096)])
-
-
 class Linear:
     """With oneDNN, the weight is laid out once and the activation or product is fused in."""
 

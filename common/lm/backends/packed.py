@@ -8,12 +8,13 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from common.lm.backends.kernels import Linear, attention, centred
+from common.lm.backends.kernels import Linear, attention
 
 Norm = Callable[[Tensor], Tensor]
 
 # oneDNN compiles and keeps a kernel for each shape, so row counts are rounded up to share them.
 ROW_MULTIPLE = 16
+_SHIFT_COLUMNS = 16  # One would do, but odd widths are slow.
 
 
 class Block(NamedTuple):
@@ -34,7 +35,8 @@ class PackedBackend(ABC):
     def __init__(self, embeddings: Tensor, head: Tensor | None) -> None:
         self._dtype, self._embeddings = embeddings.dtype, embeddings.detach()
         if head is not None:
-            self._head = Linear(centred(head), None)
+            self._head_weight = head.detach()
+            self._head = Linear(functional.pad(head, (0, _SHIFT_COLUMNS), value=1), None)
 
     def _embed(self, token_ids: Tensor, positions: Tensor) -> Tensor:
         states: Tensor = self._embeddings[token_ids].float()
@@ -69,6 +71,9 @@ class PackedBackend(ABC):
         kept[max(wanted)] = self._final_norm(states) if max(wanted) == self._depth else states
         return [kept[depth][:tokens] for depth in wanted]
 
-    def head(self, states: Tensor) -> Tensor:
-        rows = len(states)
-        return self._head(functional.pad(states, (0, 0, 0, -rows % ROW_MULTIPLE)))[:rows]
+    def head(self, states: Tensor, targets: Tensor) -> Tensor:
+        """The target's logit is taken off inside the product, as bfloat16 is fine only near 0."""
+        rows, width = states.shape
+        padded = functional.pad(states, (0, _SHIFT_COLUMNS, 0, -rows % ROW_MULTIPLE))
+        padded[:rows, width] = -(states.float() * self._head_weight[targets]).sum(1)
+        return self._head(padded)[:rows]

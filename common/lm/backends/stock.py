@@ -7,10 +7,16 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from common.lm.backends.kernels import centred
-
 # Some models ban tokens with an infinite logit, which would turn 0 * ln 0 into NaN.
 _LOWEST_LOGIT = -1e4
+
+
+def _centred(weight: Tensor) -> Tensor:
+    """The same probabilities from logits near 0. Near -100, as in GPT-2, bfloat16 is coarse."""
+    if weight.dtype == torch.float32:
+        return weight
+    mean = sum(rows.sum(0, dtype=torch.float32) for rows in weight.split(4096)) / len(weight)
+    return torch.cat([(rows - mean).to(rows.dtype) for rows in weight.split(4096)])
 
 
 class StockBackend:
@@ -28,7 +34,7 @@ class StockBackend:
             self._head_is_plain = torch.equal(direct.to(full.device), full)
         layer = self._output_layer
         if self._head_is_plain and type(layer) is torch.nn.Linear and not layer.weight.is_meta:
-            layer.weight = torch.nn.Parameter(centred(layer.weight.detach()), requires_grad=False)
+            layer.weight = torch.nn.Parameter(_centred(layer.weight.detach()), requires_grad=False)
 
     def _forward(self, swap: Callable[[Tensor], Tensor], **inputs: Any) -> Any:
         hook = self._output_layer.register_forward_pre_hook(lambda _, args: swap(args[0]))
@@ -58,7 +64,7 @@ class StockBackend:
         wanted = [output.hidden_states[layer] for layer in layers] + head_inputs * for_head
         return [states[real.to(states.device)] for states in wanted]
 
-    def head(self, states: Tensor) -> Tensor:
+    def head(self, states: Tensor, targets: Tensor) -> Tensor:
         if self._head_is_plain:
             logits: Tensor = self._output_layer(states)
             return logits
