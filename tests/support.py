@@ -32,6 +32,7 @@ ARCHITECTURES = {
     "mistral": ("mistral", _GATED),
     "mistral-sliding": ("mistral", {**_GATED, "sliding_window": 8}),
     "qwen2": ("qwen2", _GATED),
+    "neox": ("gpt_neox", {**_SMALL, "intermediate_size": 64}),
     "opt": ("opt", {**_SMALL, "ffn_dim": 64, "word_embed_proj_dim": 16}),
     "capped": ("gemma2", {**_GATED, "head_dim": 8, "final_logit_softcapping": 2.0}),
     "scaled": ("granite", {**_GATED, "logits_scaling": 4.0}),

@@ -24,7 +24,7 @@ from tests.support import ARCHITECTURES, TEXTS, plain_log_probabilities, plain_m
 FLOAT32 = Runtime.choose("cpu", "float32")
 SINGLE = ("observed", "top", "entropy", "rank")
 CAUSAL = [name for name in ARCHITECTURES if name not in ("encoder", "masked")]
-PACKED = {"gpt2", "llama", "llama-biased", "mistral", "qwen2"}
+PACKED = {"gpt2", "llama", "llama-biased", "mistral", "neox", "qwen2"}
 
 
 def score(texts, *models, runtime=FLOAT32, cache=False, **options):

@@ -10,6 +10,7 @@ from torch import Tensor
 from common.errors import MgtkitError
 from common.lm.backends.gpt2 import Gpt2
 from common.lm.backends.llama import Llama
+from common.lm.backends.neox import NeoX
 from common.lm.backends.roberta import Roberta
 from common.lm.backends.stock import StockBackend
 from common.lm.loading import Runtime, load_model
@@ -46,6 +47,7 @@ def load_backend(model_name: str, request: Request, runtime: Runtime) -> Backend
         return (
             Llama.from_model(model, request)
             or Gpt2.from_model(model, request)
+            or NeoX.from_model(model, request)
             or StockBackend(model)
         )
     return StockBackend(model)

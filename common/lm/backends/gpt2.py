@@ -3,30 +3,29 @@
 from typing import Any
 
 from torch import Tensor
-from torch.nn import functional
 
 from common.lm.backends.kernels import Linear
-from common.lm.backends.packed import Block, Norm, PackedBackend
+from common.lm.backends.packed import Block, PackedBackend
 from common.lm.request import Request
 
 
 class Gpt2(PackedBackend):
     def __init__(self, model: Any, max_tokens: int) -> None:
-        super().__init__(model.transformer.wte.weight.clone(), model.lm_head.weight)
+        super().__init__(model.transformer.wte.weight.clone(), model.lm_head.weight.clone())
         self._heads, self._depth = model.config.n_head, model.config.n_layer
         self._positions = model.transformer.wpe.weight.detach()[:max_tokens].clone()
         self._blocks = [
             Block(
-                self._norm(layer.ln_1),
+                self._layer_norm(layer.ln_1),
                 Linear(layer.attn.c_attn.weight.T, layer.attn.c_attn.bias),
                 Linear(layer.attn.c_proj.weight.T, layer.attn.c_proj.bias),
-                self._norm(layer.ln_2),
+                self._layer_norm(layer.ln_2),
                 Linear(layer.mlp.c_fc.weight.T, layer.mlp.c_fc.bias, "gelu_tanh"),
                 Linear(layer.mlp.c_proj.weight.T, layer.mlp.c_proj.bias),
             )
             for layer in model.transformer.h
         ]
-        self._final_norm = self._norm(model.transformer.ln_f)
+        self._final_norm = self._layer_norm(model.transformer.ln_f)
 
     @classmethod
     def from_model(cls, model: Any, request: Request) -> "Gpt2 | None":
@@ -38,13 +37,6 @@ class Gpt2(PackedBackend):
             and not config.scale_attn_by_inverse_layer_idx
         )
         return cls(model, request.max_tokens) if is_plain else None
-
-    def _norm(self, norm: Any) -> Norm:
-        weight, bias = (part.detach().float().clone() for part in (norm.weight, norm.bias))
-        epsilon, dtype = norm.eps, self._dtype
-        return lambda states: functional.layer_norm(states, weight.shape, weight, bias, epsilon).to(
-            dtype
-        )
 
     def _embed(self, token_ids: Tensor, positions: Tensor) -> Tensor:
         return super()._embed(token_ids, positions).add_(self._positions[positions])

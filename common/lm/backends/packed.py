@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -37,6 +37,13 @@ class PackedBackend(ABC):
         if head is not None:
             self._head_weight = head.detach()
             self._head = Linear(functional.pad(head, (0, _SHIFT_COLUMNS), value=1), None)
+
+    def _layer_norm(self, norm: Any) -> Norm:
+        weight, bias = (part.detach().float().clone() for part in (norm.weight, norm.bias))
+        epsilon, dtype = norm.eps, self._dtype
+        return lambda states: functional.layer_norm(states, weight.shape, weight, bias, epsilon).to(
+            dtype
+        )
 
     def _embed(self, token_ids: Tensor, positions: Tensor) -> Tensor:
         states: Tensor = self._embeddings[token_ids].float()
