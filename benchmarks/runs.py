@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from common.data.document import Document, data_hash, texts_of
-from common.files import cache_folder, fingerprint, staged
+from common.files import cache_folder, fingerprint, staged, staged_once
 from common.lm.request import SCORER_VERSION
 from common.lm.revisions import identity
 from common.progress import announce
@@ -50,7 +50,7 @@ class Run:
             made_with = hardware | {"commit": code_version()}
             system.fit_part = lambda *training: Run(*training).load()
             system.fit(train, dev)
-            with staged(self._folder) as staging:
+            with staged_once(self._folder) as staging:
                 system.save(staging / "model")
                 made_with["signature"] = open_folder(staging / "model").signature
                 (staging / "run.json").write_text(json.dumps(made_with))

@@ -43,6 +43,17 @@ def staged(target: Path) -> Iterator[Path]:
         shutil.rmtree(staging)
 
 
+@contextmanager
+def staged_once(folder: Path) -> Iterator[Path]:
+    """For a cache's folder, which two programs may make at once: the first to finish keeps it."""
+    try:
+        with staged(folder) as path:
+            yield path
+    except OSError:
+        if not folder.is_dir():
+            raise
+
+
 def write_text(target: Path, text: str) -> None:
     with staged(target) as path:
         path.write_text(text, encoding="utf-8", newline="\n")

@@ -14,6 +14,7 @@ from common.data.corpora import CORPORA, PlainDataUnpickler, Sample
 from common.data.document import Document, Track, data_hash, hold_out, labels_of, texts_of
 from common.data.originals import group_by_original
 from common.data.sources import load_splits
+from common.files import staged_once, write_text
 from common.text.layout import remove_layout
 from common.text.words import first_word_from, split_words
 from systems import registry
@@ -126,3 +127,14 @@ def test_the_stress_corpora_are_read_whole(public_data):
     assert sum(s.part == "TOEFL_real_91" for s in CORPORA["liang"]()) == 91
     outfox = Counter((s.part, s.generator) for s in CORPORA["outfox"]())
     assert (len(outfox), set(outfox.values())) == (12, {500})
+
+
+def test_of_two_programs_that_make_a_cached_folder_the_first_to_finish_keeps_it(tmp_path):
+    folder = tmp_path / "sets"
+    with staged_once(folder) as slower, staged_once(folder) as faster:
+        write_text(slower / "train", "slower")
+        write_text(faster / "train", "faster")
+    assert (folder / "train").read_text() == "faster"
+    assert [*tmp_path.iterdir()] == [folder]
+    with pytest.raises(FileNotFoundError), staged_once(tmp_path / "never written"):
+        pass

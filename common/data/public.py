@@ -10,7 +10,7 @@ from common.data.corpora import CORPORA, STORIES, Sample
 from common.data.document import HUMAN, SPLIT_NAMES, Document, Splits, Track
 from common.data.matching import Round, grouped, interleave, matched_rounds, numbered
 from common.data.pinned import MANIFEST, pinned_files
-from common.files import cache_folder, file_sha256, fingerprint, staged
+from common.files import cache_folder, file_sha256, fingerprint, staged_once
 from common.io.jsonl import read_documents, write_rows
 from common.progress import announce
 from common.text.words import first_word_from
@@ -53,7 +53,7 @@ def public_splits(track: Track) -> Splits:
     folder = cache_folder() / "splits" / fingerprint([SPLITS_VERSION, file_sha256(MANIFEST)])
     if not folder.exists():
         built = build_splits()
-        with staged(folder) as staging:
+        with staged_once(folder) as staging:
             for (built_track, name), documents in built.items():
                 write_rows(staging / f"{built_track}_{name}.jsonl", map(asdict, documents))
     train, dev, test = (

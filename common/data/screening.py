@@ -11,7 +11,7 @@ from common.data.corpora import CORPORA, STORIES, Sample
 from common.data.document import HUMAN, Document
 from common.data.matching import grouped
 from common.data.pinned import MANIFEST
-from common.files import cache_folder, file_sha256, fingerprint, staged
+from common.files import cache_folder, file_sha256, fingerprint, staged_once
 from common.io.jsonl import read_documents, write_rows
 from common.progress import announce
 from common.text.layout import remove_layout
@@ -42,7 +42,7 @@ def screening_set(role: Role) -> list[Document]:
     folder = cache_folder() / "screening" / fingerprint([SETS_VERSION, file_sha256(MANIFEST)])
     if not folder.exists():
         built = build_sets()
-        with staged(folder) as staging:
+        with staged_once(folder) as staging:
             for name, documents in built.items():
                 write_rows(staging / f"{name}.jsonl", map(asdict, documents))
     return list(read_documents(folder / f"{role}.jsonl", labelled=True))
