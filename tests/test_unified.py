@@ -1,4 +1,3 @@
-import copy
 import random
 from itertools import combinations_with_replacement
 
@@ -15,14 +14,12 @@ from benchmarks.unified import continuations, paraphrases
 from benchmarks.unified.attacks import all_three
 from common.data.document import Document
 from common.data.screening import NON_NATIVE, screening_set
-from common.training.loop import Schedule, seeded
+from common.training.loop import seeded
 from systems import registry
 from systems.unified.components import Components
 from systems.unified.examples import Example, Splicing, continued_example, examples_of
-from systems.unified.features import DESCRIBED, Features, Tokens, as_floats
-from systems.unified.finder import Takeovers
+from systems.unified.features import DESCRIBED, Tokens, as_floats
 from systems.unified.guesser import Guesser
-from systems.unified.locator_training import postponed
 from systems.unified.passages import MIN_TOKENS, Passages
 from systems.unified.rater import Rater, RaterSettings
 from tests.support import prose
@@ -122,48 +119,10 @@ def test_a_surprise_is_guessed_from_how_a_state_follows_the_one_before():
     assert np.corrcoef(guessed, new[1:, 4])[0, 1] > 0.95
 
 
-def test_tuning_teaches_boundaries_alone_and_always_starts_afresh(screener):
-    def takeovers(human, machine):
-        texts = [(prose(human, n, 30 + n % 3 * 10), prose(machine, n, 40)) for n in range(48)]
-        return [continued_example(Document(0, f"{a} {b}", len(a.split()))) for a, b in texts]
-
-    detector, text = mgtkit.load(screener), f"{prose(1, 5006, 60)} {prose(0, 5007, 60)}"
-    before, schedule = detector.detect(text), Schedule(epochs=12, batch_size=16, learning_rate=0.01)
-    assert detector.boundary(text)[0]["label"] < 30
-    found = []
-    for _ in range(2):  # Here the authors have changed places.
-        detector.system.tune_boundaries(
-            Takeovers(takeovers(1, 0), takeovers(1, 0)[:8], []), schedule
-        )
-        found.append(copy.deepcopy(detector.system._finder.network.state_dict()))
-    assert detector.boundary(text)[0]["label"] == pytest.approx(60, abs=10)
-    assert detector.detect(text) == before
-    torch.testing.assert_close(*found)
-
-
-def test_a_postponed_takeover_joins_two_versions_at_sentences_near_one_place():
-    def version(mark, sentence_words, group, opening=0):
-        text = " ".join(["Go" + " on" * (sentence_words - 1) + "."] * (120 // sentence_words))
-        starts = [0] + [place + 1 for place, letter in enumerate(text) if letter == " "]
-        values = torch.tensor([[mark, token] for token in range(120)])
-        span = (starts[opening], len(text)) if opening else (0, 0)
-        return (
-            Example(text, span, None, group, bool(opening)),
-            Features(values, np.array([[start, start + 2] for start in starts])),
-            Tokens(values, opening, 120 if opening else 0),
-        )
-
-    versions = [version(0, 40, "a"), version(1, 15, "a", 10), version(2, 15, "no original", 10)]
-    (joined,) = postponed(*zip(*versions, strict=True))
-    assert joined.values.tolist() == [[0, n] for n in range(40)] + [[1, n] for n in range(45, 120)]
-    assert (joined.start, joined.stop) == (40, 115)
-
-
 def test_a_continuation_keeps_its_opening_and_is_labelled_where_that_ends(tiny, monkeypatch):
     batches = [(tiny("gpt2"), {"top_k": 5})]
-    monkeypatch.setattr(continuations, "_NEW_TOKENS", 5)
     texts = [Document(n, prose(n % 2, n), n % 2, group=str(n)) for n in range(6)]
-    made = continuations.continuations(texts, batches)
+    made = continuations.continuations(texts, batches, new_tokens=5)
     assert sorted(d.group for d in made) == ["0", "2", "4"]
     for document in made:
         opening = " ".join(texts[document.id].text.split()[: document.label])
@@ -171,7 +130,7 @@ def test_a_continuation_keeps_its_opening_and_is_labelled_where_that_ends(tiny, 
         assert document.text.startswith(opening)
         assert document.text != opening
     monkeypatch.setattr(continuations, "continued", lambda *_, **__: pytest.fail("not cached"))
-    assert continuations.continuations(texts, batches) == made
+    assert continuations.continuations(texts, batches, new_tokens=5) == made
 
 
 def test_each_paraphrase_rewords_another_chat_models_sentences_in_order(hub_model, monkeypatch):

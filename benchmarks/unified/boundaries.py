@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from benchmarks.experiment import Experiment
 from benchmarks.results import RECORDED, Measurement, read_results
 from benchmarks.unified.samples import Samples
-from benchmarks.unified.ship import subtask_c_dev, tune_boundaries
 from benchmarks.unified.shipped import Shipped
+from benchmarks.unified.takeovers import subtask_c_dev, tune_boundaries
 from common.data.boundaries import folds
 from common.data.document import Document, Splits, labels_of, texts_of
 from systems import registry

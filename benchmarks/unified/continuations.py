@@ -35,33 +35,60 @@ UNPREDICTABLE: Batches = (
     (_GPT2, {"top_k": 0, "top_p": 0.97}),
     (f"{_GPT2}-medium", {"top_k": 50, "temperature": 0.8, "repetition_penalty": 1.1}),
 )
-_BATCH_SIZE = 64
-_NEW_TOKENS = 90
-_OPENING_CHARACTERS = range(70, 600)
+# For the panel: larger relatives of its models. The last batch alone is not cut at a rank.
+LARGER: Batches = (
+    (f"{_GPT2}-large", {"top_k": 50}),
+    ("EleutherAI/pythia-1.4b", {"top_k": 50}),
+    ("HuggingFaceTB/SmolLM2-1.7B", {"top_k": 50}),
+    (f"{_GPT2}-large", {"top_k": 0, "top_p": 0.95}),
+)
+# For the long openings, without which a finder learns that a machine always takes over early.
+LATE: Batches = (
+    (_GPT2, {"top_k": 50}),
+    (_SMOL, {"top_k": 50}),
+    (f"{_GPT2}-medium", {"top_k": 50}),
+    (_GPT2, {"top_k": 0, "top_p": 0.92}),
+    (_SMOL, {"top_k": 200, "temperature": 0.8}),
+    (f"{_GPT2}-medium", {"top_k": 100}),
+)
+# For long endings, which grow more predictable as they go on.
+LENGTHY: Batches = (
+    (_GPT2, {"top_k": 50}),
+    (f"{_GPT2}-medium", {"top_k": 50}),
+    (_GPT2, {"top_k": 100}),
+)
+SHORT_OPENINGS, LONG_OPENINGS = range(70, 600), range(500, 1800)  # characters
+LENGTHY_TOKENS = 300
+BATCH_SIZE = 64
 _PER_SOURCE = 45
 
 
-def _openings(documents: Sequence[Document]) -> Iterator[Document]:
+def _openings(documents: Sequence[Document], lengths: range) -> Iterator[Document]:
     taken: Counter[str | None] = Counter()
     for document in documents:
         if document.label or taken[document.source] == _PER_SOURCE:
             continue
         text = normalise(document.text).text
-        if cuts := [start for start in sentence_starts(text) if start in _OPENING_CHARACTERS]:
+        if cuts := [start for start in sentence_starts(text) if start in lengths]:
             taken[document.source] += 1
             yield replace(document, text=text[: random.Random(text).choice(cuts) - 1])
 
 
-def continuations(documents: Sequence[Document], batches: Batches) -> list[Document]:
+def continuations(
+    documents: Sequence[Document],
+    batches: Batches,
+    lengths: range = SHORT_OPENINGS,
+    new_tokens: int = 90,
+) -> list[Document]:
     """Each is in the group of one of the human `documents`, and labelled as in subtask C."""
-    openings, made = list(_openings(documents)), []
+    openings, made = list(_openings(documents, lengths)), []
     random.Random(0).shuffle(openings)
     with progress("generating", len(batches), "batch") as bar:
         for number, (model, decoding) in enumerate(batches):
-            batch = openings[number * _BATCH_SIZE :][:_BATCH_SIZE]
+            batch = openings[number * BATCH_SIZE :][:BATCH_SIZE]
             prompts = [opening.text for opening in batch]
-            write = partial(continued, model, prompts, _NEW_TOKENS, **decoding)
-            texts = remembered([model, decoding, _NEW_TOKENS], prompts, write)
+            write = partial(continued, model, prompts, new_tokens, **decoding)
+            texts = remembered([model, decoding, new_tokens], prompts, write)
             made += [
                 replace(d, text=texts[d.text], label=count_words(d.text), model=model)
                 for d in batch

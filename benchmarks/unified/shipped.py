@@ -124,9 +124,8 @@ def robustness(model: Shipped, samples: Samples) -> Iterator[Measurement]:
         for row, attack in ATTACKS.items()
     }
     exact, rounded = (Shipped(model.name, dtype) for dtype in ("float32", "bfloat16"))
-    changed["bfloat16 for float32"] = np.not_equal(
-        exact.column("verdict", openings), rounded.column("verdict", openings)
-    )
+    for row, own in (("bfloat16 for float32", texts), ("The same, cut to 70 words", openings)):
+        changed[row] = exact.column("verdict", own) != rounded.column("verdict", own)
     for row, each in changed.items():
         place = ("changes", f"{row} ({len(each)} texts)", model.name)
         yield model.origin(texts).exact(*place, each.sum(), len(each))

@@ -8,6 +8,8 @@ from common.files import fingerprint
 from common.lm.loading import Runtime, load_model, load_tokenizer
 from common.training.loop import seeded
 
+_LONG_TEXT = 350  # tokens
+
 
 def continued(model: str, openings: Sequence[str], new_tokens: int, **decoding: Any) -> list[str]:
     """Each opening with what the model adds, in one batch. `decoding` goes to `generate`."""
@@ -38,8 +40,13 @@ def _sampled(
 ) -> list[str]:
     runtime = Runtime.choose()
     inputs = tokenizer(list(prompts), padding=True, return_tensors="pt").to(runtime.device)
+    options: dict[str, Any] = {}
+    if inputs["input_ids"].shape[1] + decoding.get("min_new_tokens", 0) > _LONG_TEXT:
+        # On a CPU, copying a cache that grows, and fused attention, then cost more than the model.
+        options["attn_implementation"] = "eager"
+        decoding |= {"cache_implementation": "static", "disable_compile": True}
     with seeded(0):
-        outputs = load_model(kind, model, runtime).generate(
+        outputs = load_model(kind, model, runtime, **options).generate(
             **inputs, **{"do_sample": True, **decoding}
         )
     texts: list[str] = tokenizer.batch_decode(outputs, skip_special_tokens=True)

@@ -115,6 +115,10 @@ def as_floats(values: Tensor, states: int) -> Tensor:
     return torch.cat([values[:, :states], _described(values[:, states:])], 1)
 
 
+def described(tokens: TokenStatistics) -> Tensor:
+    return _described(torch.from_numpy(_statistics_as_bytes(tokens)))
+
+
 def _blocks(tokens: TokenStatistics) -> dict[str, NDArray[Any]]:
     blocks = {str(layer): _states_as_bytes(states[1:]) for layer, states in tokens.hidden.items()}
     if tokens.by_position:

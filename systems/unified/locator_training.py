@@ -84,6 +84,14 @@ def lengthened(texts: Sequence[Tokens]) -> Iterator[Tokens]:
         yield Tokens(values[:stop], text.start, stop)
 
 
+def shortened(texts: Sequence[Tokens]) -> Iterator[Tokens]:
+    """Each without the end of its machine's part."""
+    rng = random.Random(0)
+    for values, start, stop in texts:
+        end = rng.randint(min(start + 2 * MIN_TOKENS, stop), stop)
+        yield Tokens(values[:end], start, end)
+
+
 def postponed(
     examples: Sequence[Example], read: Sequence[Features], texts: Sequence[Tokens]
 ) -> Iterator[Tokens]:

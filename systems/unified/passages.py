@@ -12,7 +12,6 @@ from torch.nn.functional import pad
 
 MIN_TOKENS = 20  # unless the whole text is shorter
 _NEVER = -1e4
-_TRUST = 0.7  # in the odds of a takeover, which are too sharp on new kinds of text
 
 
 class Passages(NamedTuple):
@@ -50,7 +49,3 @@ class Passages(NamedTuple):
         """Given that there is a passage, the probability that each token is in it."""
         starts, ends = self.by_start().softmax(1), self.by_end().softmax(1)
         return starts.cumsum(1) - ends.cumsum(1) + ends
-
-    def takeover(self) -> int:
-        """In one text that a machine finishes, the median first token: the least expected error."""
-        return int(((self.opening[0] * _TRUST).softmax(0).cumsum(0) < 0.5).sum())

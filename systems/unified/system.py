@@ -1,5 +1,6 @@
 """`unified` as a system: read each window of a text, rate it, and locate its passage."""
 
+import json
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import islice
@@ -38,10 +39,12 @@ from systems.unified.locator_training import (
     splices,
     with_clues,
 )
+from systems.unified.panel import Panel
 from systems.unified.rater import Rater
 from systems.unified.review import Review
 
 _TEXTS_TO_GUESS_FROM = 6000
+_PANEL_FILE = "panel.json"
 
 
 class _Weighed(NamedTuple):
@@ -70,15 +73,12 @@ class Unified(Marker[UnifiedConfig]):
         components = Components(states, min(count, states), guessing=guessing)
         # Guessed statistics are too rough to decide alone.
         self._rater = Rater(self.config.rater, components, sampling=not guessing)
-        columns = (self._rater.clues, components.count)
-        # One marks any passage. Its twin knows that the machine finished the text.
-        self._locator, twin = (Locator(self.config.locator, *columns) for _ in range(2))
-        self._finder = Finder(twin, self._rater)
+        self._locator = Locator(self.config.locator, self._rater.clues, components.count)
         self._sizes = torch.tensor([width, count])
 
     def _networks(self) -> nn.Module:
-        own = {"rater": self._rater, "locator": self._locator, "finder": self._finder.network}
-        networks = nn.ModuleDict(own | self._review.networks).eval()
+        own = {"rater": self._rater, "locator": self._locator}
+        networks = nn.ModuleDict(own | self._finder.networks | self._review.networks).eval()
         networks.register_buffer("sizes", self._sizes)
         return networks
 
@@ -103,13 +103,18 @@ class Unified(Marker[UnifiedConfig]):
             self._locator.standardise_like(sampled_tokens(marked))
             checked = with_clues(self._rater, self.extractor.labelled(held_out)[1]) or marked
             fit_locator(self._locator, config.schedule, passage_loss, marked, checked)
-        self._finder.start_as(self._locator)
+        self._finder = Finder(self._locator, self._rater)
 
-    def tune_boundaries(self, takeovers: Takeovers, schedule: Schedule) -> None:
-        """Earlier tuning is forgotten."""
-        self._finder.start_as(self._locator)
+    def _panel(self, models: Sequence[str]) -> Panel:
+        return Panel(models, self.runtime, cache=self.cache)
+
+    def tune_boundaries(
+        self, takeovers: Takeovers, schedule: Schedule, panel: Sequence[str] = ()
+    ) -> None:
+        """Earlier tuning is forgotten. `panel` names the language models of one."""
+        self._finder = Finder(self._locator, self._rater)
         with seeded(self.config.seed):
-            self._finder.tune(takeovers, self.extractor, schedule)
+            self._finder.tune(takeovers, self.extractor, self._panel(panel), schedule)
 
     def _with_statistics(self, examples: Sequence[Example]) -> list[Tensor]:
         reading = self.config.reading.replace(statistics=True)
@@ -143,30 +148,36 @@ class Unified(Marker[UnifiedConfig]):
         return binary(highest, [False] * len(texts))
 
     def find_boundaries(self, texts: Sequence[str]) -> Boundaries:
-        plain, labels = [*map(normalise, texts)], []
-        spans = [windows_of(each.text) for each in plain]
-        read = self.extractor.extract(
-            [each.text[a:b] for each, own in zip(plain, spans, strict=True) for a, b in own]
-        )
-        for text, normalised, own in zip(texts, plain, spans, strict=True):
-            windows = [
-                Features(values, offsets + start)
-                for (start, _), (values, offsets) in zip(own, read, strict=False)
-            ]
-            offset = normalised.origins[self._finder.takeover(windows)] if windows else 0
-            labels.append(text.count(" ", 0, offset))
+        plain = [*map(normalise, texts)]
+        spans = {each.text: own for each in plain if (own := windows_of(each.text))}
+        read = self.extractor.extract([text[a:b] for text, own in spans.items() for a, b in own])
+
+        def windows(text: str) -> tuple[str, list[Features]]:
+            own = zip(spans[text], read, strict=False)
+            return text, [Features(values, offsets + a) for (a, _), (values, offsets) in own]
+
+        found = dict(zip(spans, self._finder.takeovers(map(windows, spans)), strict=True))
+        labels = [
+            text.count(" ", 0, each.origins[found[each.text]]) if each.text in found else 0
+            for text, each in zip(texts, plain, strict=True)
+        ]
         return Boundaries(labels, [False] * len(texts))
 
     def write_state(self, folder: Path) -> None:
         save_file(self._networks().state_dict(), folder / WEIGHTS_FILE)
-        write_identities(folder, [*self.config.pretrained_models()])
+        if panel := self._finder.panel_models:
+            (folder / _PANEL_FILE).write_text(json.dumps(panel))
+        write_identities(folder, [*self.config.pretrained_models(), *panel])
 
     def read_state(self, folder: Path) -> None:
-        check_identities(folder, [*self.config.pretrained_models()])
+        panel = json.loads(path.read_bytes()) if (path := folder / _PANEL_FILE).exists() else []
+        check_identities(folder, [*self.config.pretrained_models(), *panel])
         weights = load_file(folder / WEIGHTS_FILE)
         with seeded(0):  # Loading must not move the caller's random numbers.
             self._build(*weights["sizes"].tolist())
             self._review.build_for(weights)
+            self._finder = Finder(self._locator, self._rater)
+            self._finder.build_for(weights, self._panel(panel))
         self._networks().load_state_dict(weights)
 
 
