@@ -13,7 +13,6 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from common.progress import nested
 from common.training.loop import Schedule
 from systems.unified.examples import Example
 from systems.unified.features import Extractor, Features, Tokens
@@ -153,10 +152,9 @@ class Finder:
             asked = [
                 i for i, each in enumerate(searches) if each.base_chance > _CHANCE_WORTH_A_PANEL
             ]
-            with nested():
-                read = panel.read([searches[index].text for index in asked])
-                for index, words in zip(asked, read, strict=True):
-                    search = searches[index]
-                    odds = evidence(words)[word_indices(search.text, search.offsets)]
-                    searches[index] = search._replace(by_base=search.by_base + odds)
+            read = panel.read([searches[index].text for index in asked])
+            for index, words in zip(asked, read, strict=True):
+                search = searches[index]
+                odds = evidence(words)[word_indices(search.text, search.offsets)]
+                searches[index] = search._replace(by_base=search.by_base + odds)
         return [search.median() for search in searches]

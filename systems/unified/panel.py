@@ -17,10 +17,13 @@ from common.lm.loading import Runtime
 from common.lm.request import Request, TokenStatistics
 from common.lm.revisions import pin, prefetch
 from common.lm.scorer import Scorer
+from common.progress import nested, progress
+from common.runner.steps import in_steps
 from systems.unified.examples import Example
 from systems.unified.features import STATISTICS, described
 from systems.unified.logistic import Logistic
 
+_CHARACTERS_PER_STEP = 20_000
 _RANKS = torch.tensor([1.5, 3.5, 10, 40, 80, 150, 300, 600, 3000])
 _FIRST_WORDS = 8  # have too little context to learn from
 _OTHER_KINDS_SHARE = 0.3
@@ -72,9 +75,14 @@ class Panel:
 
     def read(self, texts: Sequence[str]) -> Iterator[Tensor]:
         """(words, features) for each text."""
-        readings = [list(scorer.score(texts)) for scorer in self.scorers]
-        for text, *own in zip(texts, *readings, strict=True):
-            yield _compared([_by_word(text, tokens) for tokens in own])
+        scorers = self.scorers
+        with progress("asking the panel", len(texts), "text") as bar:
+            for step in in_steps(texts, len, _CHARACTERS_PER_STEP):
+                with nested():
+                    readings = [list(scorer.score(step)) for scorer in scorers]
+                bar.update(len(step))
+                for text, *own in zip(step, *readings, strict=True):
+                    yield _compared([_by_word(text, tokens) for tokens in own])
 
 
 class PanelEvidence(nn.Module):
