@@ -42,8 +42,11 @@ def measurements(experiment: Experiment, samples: Samples) -> Iterator[Measureme
 def remeasured(names: Sequence[str], samples: Samples) -> Iterable[Measurement]:
     """The recorded run, with these shipped models measured again."""
     (recorded,) = read_results(RECORDED_COMPARISON)
-    fresh = (cell for name in names for cell in _of_shipped(name, samples))
-    return {(c.table, c.row, c.column): c for c in (*recorded.measurements, *fresh)}.values()
+    fresh = {(c.table, c.row, c.column): c for name in names for c in _of_shipped(name, samples)}
+    cells = {(c.table, c.row, c.column): c for c in recorded.measurements}
+    # Where a model heads a column, a row that it no longer gives must go.
+    kept = {place: c for place, c in cells.items() if place in fresh or c.column not in names}
+    return (kept | fresh).values()
 
 
 def main(argv: list[str] | None = None) -> None:

@@ -57,7 +57,7 @@ class Unified(Marker[UnifiedConfig]):
     """The networks are so small that they stay on the CPU, in float32."""
 
     config_type = UnifiedConfig
-    version = 3
+    version = 4
 
     @cached_property
     def extractor(self) -> Extractor:
