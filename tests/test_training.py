@@ -107,6 +107,7 @@ def test_a_run_goes_on_from_an_early_stopped_one_but_not_the_other_way(tmp_path)
     assert fit_with_dropout(Checkpoint(path), patience=1) == early
 
 
+@pytest.mark.skipif(torch.cuda.device_count() == 1, reason="each process needs a GPU of its own")
 def test_two_processes_under_accelerate_train_the_same_adapter_as_one(tiny_profile, tmp_path):
     texts = write_jsonl(tmp_path / "train.jsonl", labelled(41))
     settings = ("dropout=0", "mixed_precision=false", "bits=0", "schedule.learning_rate=1e-3")
