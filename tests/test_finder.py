@@ -29,7 +29,7 @@ def _takeovers(human, machine):
 def test_tuning_teaches_boundaries_alone_and_always_starts_afresh(screener):
     detector, text = mgtkit.load(screener), f"{prose(1, 5006, 60)} {prose(0, 5007, 60)}"
     before = detector.detect(text)
-    assert detector.boundary(text)[0]["label"] < 30
+    assert abs(detector.boundary(text)[0]["label"] - 60) > 30  # Rounding picks the end.
     found = []
     for _ in range(2):  # Here the authors have changed places.
         detector.system.tune_boundaries(Takeovers(_takeovers(1, 0)), _SCHEDULE)
