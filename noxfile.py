@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -15,7 +14,16 @@ ENVIRONMENT = Path(".venv").resolve()
 PROGRAMS = ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin")
 PYTHON = str(PROGRAMS / "python")
 PAPERS = ("genaios", "jelarson", "kinit", "tuecicl")
-SPACY_MODEL = "en_core_web_sm"
+VERSION = Path(".python-version").read_text().strip()  # Ray and gensim have no newer build.
+
+
+def create_environment(session: nox.Session, folder: str) -> None:
+    settings = Path(folder, "pyvenv.cfg")
+    if not settings.exists():
+        current = sys.version.startswith(f"{VERSION}.")
+        session.run(sys.executable if current else f"python{VERSION}", "-m", "venv", folder)
+    elif f"= {VERSION}." not in settings.read_text():
+        session.error(f"{folder} is not of Python {VERSION}; move or delete it")
 
 
 def install(session: nox.Session, extra: str) -> None:
@@ -24,38 +32,13 @@ def install(session: nox.Session, extra: str) -> None:
     wanted = hashlib.sha256(requirements + bytes(ENVIRONMENT)).hexdigest()
     stamp = ENVIRONMENT / f"{extra}.sha256"
     if not stamp.exists() or stamp.read_text() != wanted:
-        session.run(sys.executable, "-m", "venv", str(ENVIRONMENT))
+        create_environment(session, str(ENVIRONMENT))
         pip = (PYTHON, "-m", "pip", "install", "--constraint", "constraints.txt")
         session.run(*pip, "--editable", f".[{extra}]", silent=True)
         stamp.write_text(wanted)
     if extra in ("tuecicl", "dev"):
-        install_spacy_model(session)
-
-
-def install_spacy_model(session: nox.Session) -> None:
-    """PyPI does not have it. If this fails, whatever needs the model says how to get it."""
-    where = "import sysconfig; print(sysconfig.get_path('purelib'))"
-    packages = Path(session.run(PYTHON, "-c", where, silent=True, log=False).strip())
-    if not (packages / SPACY_MODEL).exists() and shutil.which("micromamba"):
-        prefix = ENVIRONMENT / "spacy-model"
-        create = (
-            "micromamba",
-            "create",
-            "-y",
-            "-q",
-            "--no-deps",
-            "-c",
-            "conda-forge",
-            "-p",
-            str(prefix),
-        )
-        session.run(*create, f"spacy-model-{SPACY_MODEL}", success_codes=(0, 1))
-        for path in prefix.glob(f"{SPACY_MODEL}*"):
-            shutil.move(path, packages)
-    if not (packages / SPACY_MODEL).exists():
-        session.run(
-            PYTHON, "-m", "spacy", "download", SPACY_MODEL, success_codes=(0, 1), silent=True
-        )
+        # If a part cannot be had, whatever needs it says so.
+        session.run(PYTHON, "-m", "systems.tuecicl.install", success_codes=(0, 1))
 
 
 @nox.session
@@ -87,14 +70,16 @@ def release(session: nox.Session) -> None:
     """Install the wheel in a new environment, and use it from a folder with its own `common`."""
     checkout = Path.cwd()
     with tempfile.TemporaryDirectory() as scratch, session.chdir(scratch):
-        session.run(sys.executable, "-m", "venv", "new")
+        with session.chdir(checkout):  # where pyenv finds the version
+            create_environment(session, str(Path(scratch, "new")))
         programs = Path(scratch, "new", PROGRAMS.name)
         python = str(programs / "python")
         session.run(python, "-m", "pip", "wheel", "--no-deps", str(checkout), silent=True)
         pip = (python, "-m", "pip", "install", "--constraint", str(checkout / "constraints.txt"))
         session.run(*pip, "--no-compile", str(next(Path().glob("*.whl"))), silent=True)
         session.run(python, "-m", "benchmarks.tables", "jelarson", "unified", silent=True)
-        small = ("--profile", str(checkout / "benchmarks" / "regression" / "profile.toml"))
+        profile = checkout / "benchmarks" / "regression" / "profile.toml"
+        small = ("--profile", str(profile), "--data", "public")
         session.run(python, "-m", "benchmarks.reproduce", "genaios", *small, silent=True)
         Path("common").mkdir()
         Path("common", "__init__.py").write_text("raise ImportError('not ours')")

@@ -16,9 +16,12 @@ jobs:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.11"
+          python-version-file: .python-version
           cache: pip
           cache-dependency-path: constraints.txt
+      - uses: mamba-org/setup-micromamba@v2 # for gensim
+        with:
+          micromamba-binary-path: /usr/local/bin/micromamba
       - uses: actions/cache@v4
         with:
           path: |

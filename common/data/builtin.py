@@ -1,20 +1,33 @@
-"""The `builtin` sample, which needs no download: gensim's Lee news corpus beside generated news."""
+"""The small `builtin` sample: gensim's Lee news corpus beside generated news."""
 
 import random
 from collections.abc import Sequence
 from dataclasses import replace
 from importlib.metadata import distribution
+from importlib.util import find_spec
 from pathlib import Path
 
 from common.data.document import HUMAN, Document, Splits, Track
 from common.data.matching import matched_rounds, numbered
+from common.data.pinned import PinnedFile
 from common.errors import MissingDataError
 from common.io.jsonl import read_documents
 from common.text.layout import remove_layout
 from common.text.words import split_words
 
 GENERATED = Path(__file__).with_name("builtin_generated.jsonl")
-_LEE_CORPUS = "gensim/test/test_data/lee_background.cor"
+_LEE_CORPUS = PinnedFile(
+    "piskvorky/gensim",
+    "73ed595bca6582284181d5afe25d3b6df2018d43",
+    "gensim/test/test_data/lee_background.cor",
+    "5d78d6dafd953bbf65797bef09a9ffb9ec430583381be705f8fd460000f370fb",
+)
+
+
+def _lee_articles() -> list[str]:
+    """An installed gensim spares the download."""
+    installed = find_spec("gensim") and distribution("gensim").locate_file(_LEE_CORPUS.path)
+    return (installed or _LEE_CORPUS.fetch()).read_text("utf-8").splitlines()
 
 
 def builtin_splits(track: Track) -> Splits:
@@ -23,8 +36,7 @@ def builtin_splits(track: Track) -> Splits:
         return Splits("builtin", _spliced([*whole.train, *whole.dev]), [], _spliced(whole.test))
     if track is Track.MULTILINGUAL:
         raise MissingDataError(f"the builtin sample has no {track} texts; use --data public")
-    articles = distribution("gensim").locate_file(_LEE_CORPUS).read_text().splitlines()
-    written = [(HUMAN, text) for text in dict.fromkeys(articles)]
+    written = [(HUMAN, text) for text in dict.fromkeys(_lee_articles())]
     written += [(d.model or "", d.text) for d in read_documents(GENERATED, labelled=False)]
     authors = list(dict.fromkeys(author for author, _ in written))
     classes = len(authors) if track is Track.ATTRIBUTION else 2

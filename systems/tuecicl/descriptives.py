@@ -14,8 +14,8 @@ from common.errors import MgtkitError, import_extra
 from common.files import fingerprint
 from common.progress import progress
 from common.text.words import encodable
+from systems.tuecicl.install import COMMAND, SPACY_MODEL, import_installed
 
-SPACY_MODEL = "en_core_web_sm"
 _STATISTICS = ("mean", "median", "std")
 _TAGS = "ADJ ADP ADV AUX CCONJ DET INTJ NOUN NUM PART PRON PROPN PUNCT SCONJ SYM VERB X"
 COLUMNS = (
@@ -57,13 +57,11 @@ _LARGEST = 1e15  # Two measures are exponentials, whose squares would overflow f
 @cache
 def load_pipeline() -> tuple[Any, Any]:
     """spaCy with every component but quality, and that one: its factory fails validation."""
-    descriptives = import_extra("textdescriptives", "tuecicl")
+    descriptives = import_installed("textdescriptives")
     try:
         nlp = import_extra("spacy", "tuecicl").load(SPACY_MODEL, exclude=["ner", "lemmatizer"])
     except OSError as error:
-        raise MgtkitError(
-            f"a spaCy model is missing: python -m spacy download {SPACY_MODEL}"
-        ) from error
+        raise MgtkitError(f"spaCy's {SPACY_MODEL} is missing: run {COMMAND}") from error
     for name in _COMPONENTS:
         if not nlp.has_pipe(f"textdescriptives/{name}"):
             nlp.add_pipe(f"textdescriptives/{name}")
@@ -73,7 +71,7 @@ def load_pipeline() -> tuple[Any, Any]:
 
 def _measure(texts: Sequence[str]) -> list[bytes]:
     nlp, quality = load_pipeline()
-    extract = import_extra("textdescriptives", "tuecicl").extract_dict
+    extract = import_installed("textdescriptives").extract_dict
     rows = []
     with warnings.catch_warnings(action="ignore"):  # Means of nothing, which become 0.
         for text in texts:
