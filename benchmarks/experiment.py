@@ -63,7 +63,7 @@ class Origin:
         cell = self.exact(table, row, column, metric(*columns), np.size(columns[0]))
         return replace(cell, interval=list(bootstrap_interval(metric, *columns)))
 
-    def noting(self, remark: str) -> "Origin":
+    def noting(self, remark: str) -> Origin:
         return replace(self, note="; ".join(filter(None, (self.note, remark))))
 
 

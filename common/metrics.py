@@ -14,7 +14,7 @@ RESAMPLES = 1000
 
 def accuracy(gold: ArrayLike, predicted: ArrayLike) -> float:
     """With one label per text, this is also micro-F1."""
-    return float(np.mean(np.equal(gold, predicted)))
+    return float(np.mean(np.equal(np.asarray(gold), np.asarray(predicted))))
 
 
 def macro_f1(gold: ArrayLike, predicted: ArrayLike) -> float:
@@ -24,12 +24,12 @@ def macro_f1(gold: ArrayLike, predicted: ArrayLike) -> float:
 
 def f1(gold: ArrayLike, predicted: ArrayLike, label: int) -> float:
     """An undefined F1 counts as 0."""
-    is_gold, is_predicted = np.equal(gold, label), np.equal(predicted, label)
+    is_gold, is_predicted = np.asarray(gold) == label, np.asarray(predicted) == label
     return float(2 * np.sum(is_gold & is_predicted) / max(1, is_gold.sum() + is_predicted.sum()))
 
 
 def mean_absolute_error(gold: ArrayLike, predicted: ArrayLike) -> float:
-    return float(np.mean(np.abs(np.subtract(gold, predicted))))
+    return float(np.mean(np.abs(np.asarray(gold) - np.asarray(predicted))))
 
 
 def _by_class(gold: ArrayLike, scores: ArrayLike) -> tuple[NDArray[Any], NDArray[Any]]:

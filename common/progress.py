@@ -22,7 +22,7 @@ def nested() -> Iterator[None]:
         _is_nested.set(before)
 
 
-def progress(description: str, total: int | None, unit: str, done: int = 0) -> "tqdm[Any]":
+def progress(description: str, total: int | None, unit: str, done: int = 0) -> tqdm[Any]:
     """A bar that stays silent for short jobs, and updates rarely when stderr is a log."""
     interactive = sys.stderr.isatty()
     return tqdm(

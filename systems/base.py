@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -31,20 +31,15 @@ class SystemConfig(Settings):
         return {}
 
 
-ConfigT = TypeVar("ConfigT", bound=SystemConfig)
-
-
 FitPart = Callable[["System[Any]", Sequence[Document], Sequence[Document]], "System[Any]"]
 
 
-def _fitted(
-    part: "System[Any]", train: Sequence[Document], dev: Sequence[Document]
-) -> "System[Any]":
+def _fitted(part: System[Any], train: Sequence[Document], dev: Sequence[Document]) -> System[Any]:
     part.fit(train, dev)
     return part
 
 
-class System(ABC, Generic[ConfigT]):
+class System[ConfigT: SystemConfig](ABC):
     config_type: ClassVar[type[SystemConfig]] = SystemConfig
     takes_extra_texts: ClassVar[bool] = False
     """Whether a boundary finder also learns from subtask A texts; see `as_whole_texts`."""
@@ -69,7 +64,7 @@ class System(ABC, Generic[ConfigT]):
         self.fit_part: FitPart = _fitted
 
     @cached_property
-    def runtime(self) -> "Runtime":
+    def runtime(self) -> Runtime:
         from common.lm.loading import Runtime  # Systems that need no torch never import it.
 
         return Runtime.choose(self.options["device"], self.options["dtype"])
@@ -103,7 +98,7 @@ class Rating(NamedTuple):
     truncated: bool = False
 
 
-class Classifier(System[ConfigT]):
+class Classifier[ConfigT: SystemConfig](System[ConfigT]):
     screens: ClassVar[bool] = False
     """Whether it always reads normalised windows; any other does so once it is calibrated."""
 
@@ -118,13 +113,13 @@ class Classifier(System[ConfigT]):
         return [Rating(log_odds, (0, len(window)), cut) for log_odds, window, cut in rows]
 
 
-class BoundaryFinder(System[ConfigT]):
+class BoundaryFinder[ConfigT: SystemConfig](System[ConfigT]):
     @abstractmethod
     def predict(self, texts: Sequence[str]) -> Boundaries:
         """Takes at least one text."""
 
 
-class Marker(Classifier[ConfigT]):
+class Marker[ConfigT: SystemConfig](Classifier[ConfigT]):
     """A classifier that also finds boundaries."""
 
     screens = True

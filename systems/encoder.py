@@ -11,10 +11,10 @@ from common.training.checkpoints import Checkpoint
 from common.training.classifying import train_classifier
 from common.training.loop import in_batches, seeded
 from systems.base import Classifier, Predictions, count_classes
-from systems.pretrained import ConfigT, Pretrained
+from systems.pretrained import EncoderConfig, Pretrained
 
 
-class Encoder(Pretrained[ConfigT], Classifier[ConfigT]):
+class Encoder[ConfigT: EncoderConfig](Pretrained[ConfigT], Classifier[ConfigT]):
     auto_class = "AutoModelForSequenceClassification"
     keeps_checkpoint = False
     """Set it if a run that differs only in having more patience will follow."""

@@ -1,7 +1,7 @@
 """What fine-tuned systems share: loading, running and saving a pretrained model."""
 
 from pathlib import Path
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar
 
 import torch
 from pydantic import Field
@@ -24,10 +24,7 @@ class EncoderConfig(SystemConfig):
         return {self.model: 20}  # weights, gradients, two moments and the best checkpoint
 
 
-ConfigT = TypeVar("ConfigT", bound=EncoderConfig)
-
-
-class Pretrained(System[ConfigT]):
+class Pretrained[ConfigT: EncoderConfig](System[ConfigT]):
     config_type: ClassVar[type[SystemConfig]] = EncoderConfig
     auto_class: ClassVar[str]
 

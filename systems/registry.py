@@ -50,7 +50,7 @@ SHIPPED = ("unified", "unified-fast", "binoculars", "fast-detectgpt")
 SHIPPED_FOLDER = Path(__file__).with_name("shipped")
 
 
-def system_class(name: str) -> "type[System[Any]]":
+def system_class(name: str) -> type[System[Any]]:
     if name not in SYSTEMS:
         raise MgtkitError(f"unknown system {name!r}; choose from {', '.join(SYSTEMS)}")
     module, _, attribute = SYSTEMS[name].partition(":")
@@ -58,7 +58,7 @@ def system_class(name: str) -> "type[System[Any]]":
     return found
 
 
-def configure(name: str, profile: "Profile", *changes: dict[str, Any]) -> "SystemConfig":
+def configure(name: str, profile: Profile, *changes: dict[str, Any]) -> SystemConfig:
     """The profile's settings for a system, and then `changes`."""
     from common.settings import merged
 
@@ -68,9 +68,7 @@ def configure(name: str, profile: "Profile", *changes: dict[str, Any]) -> "Syste
     return config_type.parse(settings, f"settings of {name}")
 
 
-def create(
-    name: str, profile: "Profile", *changes: dict[str, Any], **options: Any
-) -> "System[Any]":
+def create(name: str, profile: Profile, *changes: dict[str, Any], **options: Any) -> System[Any]:
     return system_class(name)(name, configure(name, profile, *changes), **options)
 
 
@@ -86,7 +84,7 @@ def locate(name_or_dir: str | Path | None) -> Path:
     return path.resolve()
 
 
-def load(folder: Path, **options: Any) -> "tuple[System[Any], str]":
+def load(folder: Path, **options: Any) -> tuple[System[Any], str]:
     """A saved system and its signature."""
     from common.training.saved import open_folder
 

@@ -1,9 +1,12 @@
 import hashlib
+import sys
 from collections import Counter
+from dataclasses import replace
 
+import huggingface_hub.constants
 import pytest
 
-from common.data import official, pinned
+from common.data import builtin, official, pinned
 from common.data.document import SPLIT_NAMES, Sizes, Track, texts_of
 from common.data.sources import load_splits
 from common.errors import DownloadError, MgtkitError, MissingDataError
@@ -52,6 +55,21 @@ def test_every_track_comes_from_the_mirror_and_then_from_disk(server, track):
     assert texts_of(splits.test) == [row["text"] for row in served.rows(track, "test")]
     server.files.clear()
     assert load_splits("official", track) == splits
+
+
+def test_a_hub_timeout_of_years_means_no_hurry(server, monkeypatch):
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_ETAG_TIMEOUT", 10**9)
+    served.serve_mirror(server)
+    assert load_splits("official", Track.BOUNDARY).official
+
+
+def test_without_gensim_the_builtin_samples_news_is_downloaded(server, monkeypatch):
+    news = b"First article.\nSecond article."
+    corpus = replace(builtin._LEE_CORPUS, digest=hashlib.sha256(news).hexdigest())
+    monkeypatch.setattr(builtin, "_LEE_CORPUS", corpus)
+    monkeypatch.setitem(sys.modules, "gensim", None)
+    server.files[f"/{corpus.repo}/{corpus.commit}/{corpus.path}"] = news
+    assert builtin._lee_articles() == ["First article.", "Second article."]
 
 
 def test_drive_follows_a_short_mirror_and_its_hash_is_checked(server, empty_data, monkeypatch):

@@ -1,4 +1,5 @@
 import bz2
+import sys
 
 import numpy as np
 import pytest
@@ -66,6 +67,12 @@ def test_the_boundary_is_the_first_tagged_word_or_else_the_last():
 def test_word_means_by_hand():
     means = word_means(torch.tensor([[1.0], [3.0], [5.0]]), torch.tensor([0, 0, 1]), 3)
     assert means.flatten().tolist() == [2, 5, 0]
+
+
+def test_training_vectors_without_gensim_says_how_to_get_it(monkeypatch):
+    monkeypatch.setitem(sys.modules, "gensim", None)
+    with pytest.raises(MgtkitError, match=r"gensim is not installed.* systems\.tuecicl\.install"):
+        vectors.train_vectors([["a", "a"]], 4, 0)
 
 
 def test_published_vectors_are_streamed_for_the_words_needed(server, empty_cache, monkeypatch):

@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from itertools import chain, zip_longest
-from typing import TypeVar
 
 from common.data.document import Document
 from common.text.layout import trim
@@ -15,7 +14,6 @@ MIN_WORDS = 20
 KEPT_SHARE = 0.9
 
 Round = list[Document]  # one text of each class, all of one length
-T = TypeVar("T")
 
 
 def _separator(document: Document) -> str:
@@ -49,7 +47,7 @@ def _cut_alike(members: Sequence[Document]) -> Round:
     return [replace(d, text=trim(_separator(d).join(_words(d)[:length]))) for d in members]
 
 
-def interleave(lists: Iterable[Sequence[T]]) -> list[T]:
+def interleave[T](lists: Iterable[Sequence[T]]) -> list[T]:
     """One from each list in turn, so that any prefix draws evenly on all of them."""
     return [item for item in chain.from_iterable(zip_longest(*lists)) if item is not None]
 
@@ -58,7 +56,7 @@ def numbered(rounds: Iterable[Round]) -> list[Document]:
     return [replace(d, id=index) for index, d in enumerate(chain.from_iterable(rounds))]
 
 
-def grouped(items: Iterable[T], key: Callable[[T], object]) -> list[list[T]]:
+def grouped[T](items: Iterable[T], key: Callable[[T], object]) -> list[list[T]]:
     groups: dict[object, list[T]] = defaultdict(list)
     for item in items:
         groups[key(item)].append(item)

@@ -6,6 +6,7 @@ from pathlib import Path
 from common.data.official import SHA256, OfficialFile
 from common.errors import DownloadError, MgtkitError, import_extra
 from common.files import data_folder, file_sha256, staged
+from common.hub import hub_client
 from common.io.jsonl import write_rows
 from common.progress import announce
 
@@ -36,10 +37,8 @@ def download(file: OfficialFile) -> Path:
 
 
 def _from_mirror(file: OfficialFile, target: Path) -> None:
-    from huggingface_hub import HfApi
-
     parquet = import_extra("pyarrow.parquet", "official")
-    hub = HfApi()
+    hub = hub_client().HfApi()
     names = hub.list_repo_files(MIRROR, repo_type="dataset")
     with tempfile.TemporaryDirectory(dir=target.parent) as folder:
         shards = [

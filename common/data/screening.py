@@ -73,7 +73,7 @@ def build_sets() -> dict[Role, list[Document]]:
     for members in chosen.values():
         random.Random(0).shuffle(members)
     chosen["train"] = [member for versions in training for member in versions]
-    return {role: [*map(_document, range(len(m)), m)] for role, m in chosen.items()}
+    return {role: [*map(_document, range(len(m)), m, strict=True)] for role, m in chosen.items()}
 
 
 def _for_grouping(sample: Sample) -> Sample:

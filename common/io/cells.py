@@ -73,7 +73,7 @@ def parse_label(where: str, value: Any) -> int:
     try:
         if float(value).is_integer():
             return int(float(value))
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         pass
     found = "empty" if value is None else f"{value!r:.40}"
     raise MgtkitError(f"{where}: 'label' must be a whole number, human or machine, not {found}")

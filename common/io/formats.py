@@ -67,7 +67,7 @@ def format_of(source: Source, *, expect_table: bool) -> str:
 def naming_damage(source: Source, kind: str) -> Iterator[None]:
     try:
         yield
-    except (MgtkitError, MemoryError):
+    except MgtkitError, MemoryError:
         raise
     except Exception as error:  # Each format's library raises its own kinds.
         reason = getattr(error, "strerror", None) or f"it is damaged, or not a {kind} file"

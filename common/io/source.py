@@ -27,7 +27,7 @@ _UNDECODED = re.compile("[\udc80-\udcff]")
 class UnreadableError(MgtkitError):
     """A fault of one whole file, which a job over many files can report and pass by."""
 
-    def __init__(self, source: "Source", reason: str) -> None:
+    def __init__(self, source: Source, reason: str) -> None:
         super().__init__(f"{source.name}: {reason}")
         self.reason = reason
 

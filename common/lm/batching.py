@@ -5,13 +5,11 @@ import math
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 
 import torch
 
 from common.errors import MgtkitError
 
-T = TypeVar("T")
 Batch = list[int]  # indices of sequences
 
 PACKED_TOKENS = 2048
@@ -37,7 +35,9 @@ def packed_batches(lengths: Sequence[int], workers: int) -> list[Batch]:
     return [batch for _, batch in by_size]
 
 
-def run_on_cores(work: Callable[[Batch], T], lengths: Sequence[int]) -> Iterator[tuple[Batch, T]]:
+def run_on_cores[T](
+    work: Callable[[Batch], T], lengths: Sequence[int]
+) -> Iterator[tuple[Batch, T]]:
     """One batch per core. Threads that shared each product would all wait for a busy core."""
     cores = torch.get_num_threads()
     batches = packed_batches(lengths, cores)
@@ -61,7 +61,9 @@ class ShrinkingBudget:
     def __init__(self, tokens: int) -> None:
         self.tokens = tokens
 
-    def run(self, work: Callable[[Batch], T], lengths: Sequence[int]) -> Iterator[tuple[Batch, T]]:
+    def run[T](
+        self, work: Callable[[Batch], T], lengths: Sequence[int]
+    ) -> Iterator[tuple[Batch, T]]:
         pending = deque(padded_batches(lengths, self.tokens))
         while pending:
             batch = pending[0]

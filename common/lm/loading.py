@@ -28,7 +28,7 @@ class Runtime:
     dtype: torch.dtype
 
     @classmethod
-    def choose(cls, device: str | None = None, dtype: str | None = None) -> "Runtime":
+    def choose(cls, device: str | None = None, dtype: str | None = None) -> Runtime:
         """By default the best device, in bfloat16 where it has instructions for that."""
         if dtype is not None and dtype not in _DTYPES:
             raise MgtkitError(f"unknown dtype {dtype!r}; choose from {', '.join(_DTYPES)}")
@@ -39,7 +39,7 @@ class Runtime:
     def dtype_name(self) -> str:
         return str(self.dtype).removeprefix("torch.")
 
-    def on_one_device(self, dtype: torch.dtype) -> "Runtime":
+    def on_one_device(self, dtype: torch.dtype) -> Runtime:
         """For training, which needs the whole model in one place."""
         return Runtime(torch.device("cuda:0") if str(self.device) == "cuda" else self.device, dtype)
 

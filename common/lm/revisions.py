@@ -6,6 +6,7 @@ from pathlib import Path
 
 from common.errors import DownloadError
 from common.files import file_sha256, fingerprint
+from common.hub import hub_client
 
 _KNOWN_REVISIONS: dict[str, str] = json.loads(
     Path(__file__).with_name("revisions.json").read_bytes()
@@ -72,12 +73,12 @@ def prefetch(model: str) -> None:
 
 
 def _hub_file(name: str, revision: str | None, file: str = "config.json") -> Path:
-    from huggingface_hub import _CACHED_NO_EXIST, hf_hub_download, try_to_load_from_cache
-
-    if revision and try_to_load_from_cache(name, file, revision=revision) is _CACHED_NO_EXIST:
+    hub = hub_client()
+    cached = revision and hub.try_to_load_from_cache(name, file, revision=revision)
+    if cached is hub._CACHED_NO_EXIST:
         raise DownloadError(f"{name} has no {file}")
     try:
-        return Path(hf_hub_download(name, file, revision=revision))
+        return Path(hub.hf_hub_download(name, file, revision=revision))
     except Exception as error:  # The hub's client raises many unrelated kinds.
         raise DownloadError(
             f"{name} is neither a folder nor a model that Hugging Face serves to you; a gated "

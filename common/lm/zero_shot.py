@@ -38,7 +38,7 @@ def zero_shot_scores(tokens: TokenStatistics, padding_id: int | None) -> dict[st
         tokens["rank"].mean(),
         log_rank.mean(),
         np.square(log_rank).mean(),
-        -performer.mean() / max(cross_entropy, _TINY),
-        discrepancy / np.sqrt(max(tokens["cross_variance"].sum(), _TINY)),
+        -performer.mean() / np.maximum(cross_entropy, _TINY),
+        discrepancy / np.sqrt(np.maximum(tokens["cross_variance"].sum(), _TINY)),
     )
     return dict(zip(SCORES, map(float, values), strict=True))

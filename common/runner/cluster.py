@@ -8,14 +8,12 @@ from contextlib import ExitStack, chdir, contextmanager
 from contextvars import ContextVar
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, TypeVar
+from typing import Any
 from unittest.mock import patch
 
 from common.errors import MgtkitError, import_extra
 
 LOCAL = "local"
-T = TypeVar("T")
-R = TypeVar("R")
 
 is_connected = ContextVar("is_connected", default=False)
 _PRIVATE = {
@@ -84,12 +82,11 @@ def _stream(items: Callable[[], Iterable[Any]]) -> Any:
     return Stream()
 
 
-def map_on_cluster(
+def map_on_cluster[T, R](
     build: Callable[[], Callable[[T], R]], items: Callable[[], Iterable[T]]
 ) -> Iterator[R]:
     """In order. Each worker calls `build` once; one that dies is replaced, and its item redone."""
     import ray
-    from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
     logging.getLogger("ray.data").setLevel(logging.CRITICAL)
     context = ray.data.DataContext.get_current()
@@ -98,11 +95,9 @@ def map_on_cluster(
     context.target_max_block_size = 1  # Each item is a block, and so a task, of its own.
     resources = ray.cluster_resources()
     kind = "GPU" if resources.get("GPU") else "CPU"
-    here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
+    here = {"ray.io/node-id": ray.get_runtime_context().get_node_id()}
     results = ray.data.read_datasource(
-        _stream(items),
-        override_num_blocks=1,
-        ray_remote_args={"num_cpus": 0, "scheduling_strategy": here},
+        _stream(items), override_num_blocks=1, num_cpus=0, label_selector=here
     ).map(
         _Worker,
         fn_constructor_args=(build,),

@@ -1,12 +1,9 @@
 """Cutting a stream into steps of bounded size."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import TypeVar
-
-T = TypeVar("T")
 
 
-def in_steps(items: Iterable[T], size: Callable[[T], int], budget: int) -> Iterator[list[T]]:
+def in_steps[T](items: Iterable[T], size: Callable[[T], int], budget: int) -> Iterator[list[T]]:
     """A step ends with the item that takes its total size to `budget`."""
     step: list[T] = []
     total = 0

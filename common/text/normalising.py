@@ -71,13 +71,13 @@ class Normalised:
     def original_span(self, start: int, stop: int) -> tuple[int, int]:
         return int(self.origins[start]), int(min(self.origins[stop - 1] + 1, self.origins[-1]))
 
-    def rewritten(self, rules: list[tuple[str, Replacement]]) -> "Normalised":
+    def rewritten(self, rules: list[tuple[str, Replacement]]) -> Normalised:
         result = self
         for pattern, replacement in rules:
             result = result._substituted(pattern, replacement)
         return result
 
-    def _substituted(self, pattern: str, replacement: Replacement) -> "Normalised":
+    def _substituted(self, pattern: str, replacement: Replacement) -> Normalised:
         pieces, origins, done = [], [], 0
         for match in re.finditer(pattern, self.text):
             new = replacement if isinstance(replacement, str) else replacement(match)

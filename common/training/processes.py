@@ -2,11 +2,9 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
-
-T = TypeVar("T")
 
 
 def is_main_process() -> bool:
@@ -24,10 +22,10 @@ class Processes:
             state = PartialState(cpu=not torch.cuda.is_available())
             self.count, self._index, self._utils = state.num_processes, state.process_index, utils
 
-    def share(self, items: Sequence[T]) -> list[T]:
+    def share[T](self, items: Sequence[T]) -> list[T]:
         return list(items[self._index :: self.count])
 
-    def gathered(self, items: list[T]) -> list[T]:
+    def gathered[T](self, items: list[T]) -> list[T]:
         return self._utils.gather_object(items) if self.count > 1 else items
 
     def from_main(self, value: Any) -> Any:

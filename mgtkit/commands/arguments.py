@@ -52,13 +52,13 @@ def add_columns(parser: ArgumentParser, *roles: str) -> None:
         )
 
 
-def columns_of(arguments: Namespace) -> "Columns":
+def columns_of(arguments: Namespace) -> Columns:
     from common.io.cells import Columns
 
     return Columns(*(getattr(arguments, f"{role}_column", None) for role in Columns._fields))
 
 
-def inputs_of(arguments: Namespace, paths: list[Path], **options: Any) -> "Inputs":
+def inputs_of(arguments: Namespace, paths: list[Path], **options: Any) -> Inputs:
     from common.io.reader import Inputs
 
     return Inputs(paths, columns=columns_of(arguments), kind=arguments.input_format, **options)

@@ -39,7 +39,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_ray(parser)
 
 
-def checked_inputs(arguments: Namespace, *other_outputs: Path | None) -> "Inputs":
+def checked_inputs(arguments: Namespace, *other_outputs: Path | None) -> Inputs:
     from common.io.source import STANDARD_INPUT
     from common.io.writers import check_writable
     from common.runner.job import check_output
@@ -64,11 +64,11 @@ def checked_inputs(arguments: Namespace, *other_outputs: Path | None) -> "Inputs
     return inputs
 
 
-def _work(detector: "Detector", method: str, options: dict[str, Any]) -> "Work":
+def _work(detector: Detector, method: str, options: dict[str, Any]) -> Work:
     return partial(getattr(detector, method), **options)
 
 
-def _remote_work(model: str | Path, expected: str, method: str, options: dict[str, Any]) -> "Work":
+def _remote_work(model: str | Path, expected: str, method: str, options: dict[str, Any]) -> Work:
     from mgtkit.detector import load
 
     detector = load(model)
@@ -78,8 +78,8 @@ def _remote_work(model: str | Path, expected: str, method: str, options: dict[st
 
 
 def new_job(
-    arguments: Namespace, inputs: "Inputs", method: str, **options: Any
-) -> "tuple[Job, Detector]":
+    arguments: Namespace, inputs: Inputs, method: str, **options: Any
+) -> tuple[Job, Detector]:
     """`method` is the Detector's, and takes documents and `options`."""
     from common.files import fingerprint
     from common.runner.job import Job, count_documents
@@ -102,7 +102,7 @@ def new_job(
 
 
 @contextmanager
-def results(job: "Job", arguments: Namespace) -> Iterator[Iterator[Any]]:
+def results(job: Job, arguments: Namespace) -> Iterator[Iterator[Any]]:
     """The rows, in order. With --output, they come once that file is whole."""
     from common.runner.cluster import connected
 

@@ -33,7 +33,7 @@ def within_limits(documents: Iterable[Document]) -> list[Document]:
     return kept
 
 
-def _pieces(row: "Result", text: str) -> Iterator[tuple[str, bool]]:
+def _pieces(row: Result, text: str) -> Iterator[tuple[str, bool]]:
     cuts = [0, *(cut for span in row["spans"] for cut in span), len(text)]
     return (
         (text[start:stop], bool(index % 2)) for index, (start, stop) in enumerate(pairwise(cuts))
@@ -41,7 +41,7 @@ def _pieces(row: "Result", text: str) -> Iterator[tuple[str, bool]]:
 
 
 def write(
-    path: Path, shown: Sequence[tuple["Result", str]], closing: Sequence[str], signature: str
+    path: Path, shown: Sequence[tuple[Result, str]], closing: Sequence[str], signature: str
 ) -> None:
     import jinja2
 

@@ -29,7 +29,7 @@ def wrapped(paragraphs: Iterable[str], indent: str = "") -> str:
     )
 
 
-def show(row: "Result", text: str) -> None:
+def show(row: Result, text: str) -> None:
     lines = wording.details(row, text)
     spans = row["spans"] if row["verdict"] == "mixed" else []
     for start, stop in spans[:_PASSAGES_SHOWN]:

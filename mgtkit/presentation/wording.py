@@ -14,7 +14,7 @@ HEADLINES = {
 }
 
 
-def details(row: "Result", text: str) -> list[str]:
+def details(row: Result, text: str) -> list[str]:
     lines = [f"{row['reason'][0].upper()}{row['reason'][1:]}."] if row["reason"] else []
     if (p_value := row["p_value"]) is not None:
         chance = (
@@ -42,7 +42,7 @@ def tally(verdicts: Mapping[str, int], fpr: float | None) -> str:
     return line
 
 
-def meaning(detector: "Detector", fpr: float | None) -> list[str]:
+def meaning(detector: Detector, fpr: float | None) -> list[str]:
     bound = "This model is not calibrated, so nobody knows how often it flags human writing."
     if fpr and detector.calibration:
         texts = sum(len(each.scores) for each in detector.calibration.bins)

@@ -65,7 +65,8 @@ class ZeroShotDetector(Classifier[ZeroShotConfig]):
     def rate(self, windows: Sequence[str]) -> list[Rating]:
         scores, truncated = self._raw(windows)
         odds = np.nan_to_num(np.polyval(self._line, scores)).tolist()
-        return [*map(Rating, odds, [(0, len(window)) for window in windows], truncated)]
+        passages = [(0, len(window)) for window in windows]
+        return [*map(Rating, odds, passages, truncated, strict=True)]
 
     def predict(self, texts: Sequence[str]) -> Predictions:
         ratings = self.rate(texts)

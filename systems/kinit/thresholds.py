@@ -32,8 +32,8 @@ def best_threshold(scores: Scores, is_machine: Votes, *, learn_direction: bool) 
         # TPR - FPR, times both class sizes: whole numbers, so that ties are exact.
         gains = human.searchsorted(candidates) * len(machine)
         gains -= machine.searchsorted(candidates) * len(human)
-        if gains.max(initial=0) > largest:
-            best, largest = Threshold(float(candidates[gains.argmax()]), direction), gains.max()
+        if (gain := int(gains.max(initial=0))) > largest:
+            best, largest = Threshold(float(candidates[gains.argmax()]), direction), gain
     return best
 
 
@@ -54,4 +54,4 @@ def fit_thresholds(
 def apply_thresholds(thresholds: Thresholds, scores: Scores, languages: Sequence[str]) -> Votes:
     own = [thresholds.get(language, thresholds[UNKNOWN]) for language in languages]
     values = [math.inf if each.value is None else each.value for each in own]
-    return np.multiply([each.direction for each in own], scores) >= values
+    return np.array([each.direction for each in own]) * scores >= np.array(values)

@@ -88,7 +88,7 @@ def calibrate(
     learn_directions: bool,
 ) -> dict[str, Thresholds]:
     """A text that lacks any score is left out of every fit, as by the authors."""
-    missing = np.isnan(list(scores.values())).any(axis=0)
+    missing = np.isnan(np.array([*scores.values()])).any(axis=0)
     return {
         member: fit_thresholds(
             np.where(missing, math.nan, values),

@@ -34,10 +34,12 @@ class Profile(Settings):
     """Lower `sizes`, for a paper that trains many models."""
     systems: dict[str, dict[str, Any]]
 
-    def for_paper(self, paper: str) -> "Profile":
+    def for_paper(self, paper: str) -> Profile:
         if not (most := self.max_sizes.get(paper)):
             return self
-        return self.replace(sizes={t: Sizes(*map(min, s, most)) for t, s in self.sizes.items()})
+        return self.replace(
+            sizes={t: Sizes(*map(min, s, most, strict=True)) for t, s in self.sizes.items()}
+        )
 
 
 def load_profile(name: str) -> Profile:

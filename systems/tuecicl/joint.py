@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar
 
 import torch
 from pydantic import PositiveInt
@@ -56,10 +56,7 @@ class JointTaggerConfig(_JointConfig):
     parts: ClassVar = {"characters": "tuecicl-char-tagger", "words": "tuecicl-word-tagger"}
 
 
-ConfigT = TypeVar("ConfigT", bound=_JointConfig)
-
-
-class _Joint(System[ConfigT]):
+class _Joint[ConfigT: _JointConfig](System[ConfigT]):
     part_types: ClassVar[Sequence[type[System[Any]]]]
 
     def _new_parts(self) -> list[Any]:

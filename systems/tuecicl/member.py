@@ -7,10 +7,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from systems.base import Classifier, ConfigT, Predictions
+from systems.base import Classifier, Predictions, SystemConfig
 
 
-class Member(Classifier[ConfigT]):
+class Member[ConfigT: SystemConfig](Classifier[ConfigT]):
     network: Any  # with a linear `head`
 
     @abstractmethod

@@ -20,7 +20,9 @@ MOST_KEPT = 300_000
 
 def train_vectors(sentences: Sequence[list[str]], size: int, seed: int) -> KeyedVectors:
     gensim = import_installed("gensim")
-    model = gensim.models.Word2Vec(vector_size=size, min_count=2, sg=1, epochs=5, seed=seed, workers=1)
+    model = gensim.models.Word2Vec(
+        vector_size=size, min_count=2, sg=1, epochs=5, seed=seed, workers=1
+    )
     model.build_vocab(sentences)
     if not len(model.wv):
         raise MgtkitError(

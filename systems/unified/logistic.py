@@ -21,7 +21,7 @@ class Logistic(nn.Module):
 
         totals = torch.where(labels, weights[labels].sum(), weights[~labels].sum())
         centre, spread = rows.mean(0), rows.std(0).clamp_min(_LEAST_SPREAD)
-        fitted = LogisticRegression(C=1 / (2 * penalty), max_iter=300).fit(
+        fitted = LogisticRegression(alpha=2 * penalty, max_iter=300).fit(
             ((rows - centre) / spread).numpy(), labels.numpy(), (weights / totals / 2).numpy()
         )
         self.weight.copy_(torch.from_numpy(fitted.coef_[0]) / spread)

@@ -98,7 +98,7 @@ class PanelEvidence(nn.Module):
         self.register_buffer("human_variance", torch.ones(kinds))
 
     @classmethod
-    def fitted(cls, panel: Panel, kinds: Sequence[Sequence[Example]]) -> "PanelEvidence":
+    def fitted(cls, panel: Panel, kinds: Sequence[Sequence[Example]]) -> PanelEvidence:
         """A kind's examples may be wholly human. Every kind learns from all the human words."""
         rows, authors = [], []
         for kind, examples in enumerate(kinds):

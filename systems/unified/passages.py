@@ -23,7 +23,7 @@ class Passages(NamedTuple):
     """The least b - a, for each text."""
 
     @classmethod
-    def of(cls, scores: Tensor, lengths: Tensor) -> "Passages":
+    def of(cls, scores: Tensor, lengths: Tensor) -> Passages:
         evidence, start, end = scores.unbind(-1)
         total = evidence.cumsum(1)
         padding = torch.arange(scores.shape[1]) >= lengths[:, None]

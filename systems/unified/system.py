@@ -135,7 +135,7 @@ class Unified(Marker[UnifiedConfig]):
         for window, (odds, tokens, offsets) in zip(windows, self._weighed(windows), strict=True):
             coverage = self._locator.passages(self._rater.with_clues(tokens)).coverage()[0].numpy()
             (inside,) = np.nonzero(coverage >= min(0.5, coverage.max() * 0.9))
-            start, stop = self._rater.widened(tokens, inside[0], inside[-1] + 1)
+            start, stop = self._rater.widened(tokens, int(inside[0]), int(inside[-1]) + 1)
             span = _whole_words(window, offsets[start, 1] - 1, offsets[stop - 1, 1])
             ratings.append(Rating(odds, span))
         return ratings

@@ -24,7 +24,7 @@ _PATTERNS = {
 
 def _marks(corpus: Corpus) -> Iterator[Count]:
     for row, pattern in _PATTERNS.items():
-        yield row, "frequency", np.count_nonzero(corpus.word_matching(pattern) != NONE)
+        yield row, "frequency", int(np.count_nonzero(corpus.word_matching(pattern) != NONE))
 
 
 def _repeats(corpus: Corpus, size: int, times: int) -> int:
@@ -59,4 +59,4 @@ def transition_words(corpus: Corpus, table: str, min_texts: int) -> Iterator[Cou
     for word, frequency in zip(words, corpus.frequencies(words), strict=True):
         yield json.dumps(word[0]), "transition count", counts[word]
         yield json.dumps(word[0]), "relative frequency", frequency
-    yield "all tokens", "count", corpus.lengths.sum()
+    yield "all tokens", "count", int(corpus.lengths.sum())

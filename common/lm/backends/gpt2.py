@@ -28,7 +28,7 @@ class Gpt2(PackedBackend):
         self._final_norm = self._layer_norm(model.transformer.ln_f)
 
     @classmethod
-    def from_model(cls, model: Any, request: Request) -> "Gpt2 | None":
+    def from_model(cls, model: Any, request: Request) -> Gpt2 | None:
         config = model.config
         is_plain = (
             config.model_type == "gpt2"

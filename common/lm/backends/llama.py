@@ -36,7 +36,7 @@ class Llama(PackedBackend):
         del self._weights
 
     @classmethod
-    def from_model(cls, model: Any, request: Request) -> "Llama | None":
+    def from_model(cls, model: Any, request: Request) -> Llama | None:
         config = model.config
         if (
             config.model_type not in ("llama", "mistral", "qwen2")
@@ -51,7 +51,7 @@ class Llama(PackedBackend):
     @classmethod
     def from_files(
         cls, model: str, config: Mapping[str, Any], request: Request, dtype: torch.dtype
-    ) -> "Llama | None":
+    ) -> Llama | None:
         """Only a plain Llama in one file. It spares the seconds of importing transformers."""
         if (
             (config.get("model_type"), config.get("hidden_act")) != ("llama", "silu")

@@ -34,7 +34,7 @@ class NeoX(PackedBackend):
         self._rotation = torch.complex(angles.cos(), angles.sin())[:, None]
 
     @classmethod
-    def from_model(cls, model: Any, request: Request) -> "NeoX | None":
+    def from_model(cls, model: Any, request: Request) -> NeoX | None:
         config = model.config
         is_plain = (
             config.model_type == "gpt_neox"

@@ -60,7 +60,7 @@ class Roberta(PackedBackend):
     @classmethod
     def from_files(
         cls, model: str, config: Mapping[str, Any], request: Request, dtype: torch.dtype
-    ) -> "Roberta | None":
+    ) -> Roberta | None:
         if (
             config.get("architectures") != ["RobertaForMaskedLM"]
             or config.get("hidden_act") != "gelu"
