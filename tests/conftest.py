@@ -8,6 +8,7 @@ from common.errors import DownloadError, MgtkitError
 from common.files import data_folder
 from common.lm.revisions import check_access
 from systems.tuecicl.descriptives import load_pipeline
+from systems.tuecicl.install import import_installed
 from tests import support
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
@@ -61,6 +62,14 @@ def hub_model():
 def spacy_model():
     try:
         load_pipeline()
+    except MgtkitError as error:
+        unavailable(str(error))
+
+
+@pytest.fixture(scope="session")
+def gensim():
+    try:
+        import_installed("gensim")
     except MgtkitError as error:
         unavailable(str(error))
 

@@ -68,7 +68,7 @@ def test_the_preflight_lists_all_that_is_missing(tiny, tmp_path, monkeypatch):
     assert not (tmp_path / "out").exists()
 
 
-def test_only_quick_with_no_data_named_falls_back(tmp_path, capsys):
+def test_only_quick_with_no_data_named_falls_back(tmp_path, capsys, gensim):
     def splits(profile, data):
         return Experiment("genaios", load_profile(profile), data, tmp_path).splits(
             Track.MONOLINGUAL
@@ -87,7 +87,7 @@ def test_only_real_runs_are_recorded(options):
         reproduce.main(["genaios", "--record", *options])
 
 
-def test_the_spread_is_over_seeds_and_the_interval_over_texts(tmp_path):
+def test_the_spread_is_over_seeds_and_the_interval_over_texts(tmp_path, gensim):
     experiment = Experiment("genaios", load_profile("quick"), "builtin", tmp_path)
     splits = experiment.splits(Track.MONOLINGUAL)
     cell = experiment.origin(splits, splits.dev).mean("2", "r", "c", [[0, 0, 0, 0], [2, 2, 2, 2]])
@@ -123,7 +123,7 @@ def test_jelarson_fills_every_cell_from_files_of_the_official_layout(
 
 
 def test_tuecicl_fills_every_row_and_trains_each_part_once(
-    server, tiny, tmp_path, spacy_model, empty_cache
+    server, tiny, tmp_path, spacy_model, gensim, empty_cache
 ):
     served.serve_mirror(server)
     profile = load_profile(

@@ -32,6 +32,8 @@ ODD_TEXTS = ["", " \n", "🙂", "word", "a\ud83d", *TEXTS, "word " * 100_000]
 def test_classifier_contract(tiny_profile, tmp_path, request, name, classes):
     if name in ("tuecicl-features", "tuecicl-joint"):
         request.getfixturevalue("spacy_model")
+    if name in ("tuecicl-word", "tuecicl-joint"):
+        request.getfixturevalue("gensim")
     system = registry.create(name, load_profile(str(tiny_profile)), cache=True)
     if classes > 2 and name in BINARY:
         with pytest.raises(mgtkit.MgtkitError, match="labels must be 0 or 1"):
@@ -55,7 +57,9 @@ def test_classifier_contract(tiny_profile, tmp_path, request, name, classes):
 
 
 @pytest.mark.parametrize("name", BOUNDARY_FINDERS)
-def test_boundary_finder_contract(tiny_profile, tmp_path, name):
+def test_boundary_finder_contract(tiny_profile, tmp_path, name, request):
+    if name in ("tuecicl-word-tagger", "tuecicl-joint-tagger"):
+        request.getfixturevalue("gensim")
     train = write_jsonl(tmp_path / "train.jsonl", mixed(64))
     options = ["--profile", tiny_profile, "--output", tmp_path / "model"]
     if registry.system_class(name).takes_extra_texts:

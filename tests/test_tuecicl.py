@@ -75,7 +75,9 @@ def test_training_vectors_without_gensim_says_how_to_get_it(monkeypatch):
         vectors.train_vectors([["a", "a"]], 4, 0)
 
 
-def test_published_vectors_are_streamed_for_the_words_needed(server, empty_cache, monkeypatch):
+def test_published_vectors_are_streamed_for_the_words_needed(
+    server, empty_cache, monkeypatch, gensim
+):
     monkeypatch.setattr(vectors, "ALWAYS_KEPT", 1)
     rows = b"5 2\nENTITY/A 0 0\nthe 1 2\nrare 3 4\nnew york 5 6\nriver 7 8\n"
     server.files = {"/all.txt.bz2": bz2.compress(rows), "/cut.txt": rows[:-10]}
