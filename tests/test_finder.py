@@ -1,4 +1,5 @@
 import numpy as np
+import psutil
 import pytest
 import torch
 from hypothesis import given
@@ -57,7 +58,10 @@ def test_a_postponed_takeover_joins_two_versions_at_sentences_near_one_place():
     assert (joined.start, joined.stop) == (40, 115)
 
 
-def test_each_kind_of_takeover_is_found_by_its_own_network_after_saving(screener, tiny, tmp_path):
+def test_each_kind_of_takeover_is_found_by_its_own_network_after_saving(
+    screener, tiny, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(panel, "_MEMORY_FOR_ANOTHER_MODEL", 0)
     system, by_base = mgtkit.load(screener).system, _takeovers(1, 0)
     takeovers = Takeovers(_takeovers(0, 1), short=by_base, long=by_base[:4], kinds=[by_base])
     system.tune_boundaries(takeovers, _SCHEDULE, [tiny("gpt2"), tiny("llama")])
@@ -88,6 +92,16 @@ def test_a_panel_alone_learns_where_a_text_turns_predictable(tiny, hub_model):
     (words,) = readers.read([takeover(99, 90).text])
     assert len(words) == 90 + 3 * 17
     assert evidence(words).argmax().item() == pytest.approx(90, abs=5)
+
+
+@pytest.mark.parametrize(("gigabytes", "kept"), [(3, False), (5, True)])
+def test_a_panel_keeps_its_models_only_with_memory_to_spare(tiny, monkeypatch, gigabytes, kept):
+    memory = psutil.virtual_memory()._replace(available=gigabytes * 10**9)
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: memory)
+    readers = panel.Panel([tiny("gpt2"), tiny("llama")], Runtime.choose(), cache=False)
+    first, second = (next(readers.read([prose(0, 0, 30)])) for _ in range(2))
+    assert ["backends" in vars(scorer) for scorer in readers.scorers] == [kept, kept]
+    assert torch.equal(first, second)
 
 
 def test_a_token_belongs_to_the_word_in_which_it_ends():

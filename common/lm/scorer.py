@@ -52,6 +52,10 @@ class Scorer:
     def backends(self) -> list[Backend]:
         return [load_backend(model, self.request, self.runtime) for model in self.request.models]
 
+    def unload(self) -> None:
+        """The models load again when they are next needed."""
+        vars(self).pop("backends", None)
+
     def score(self, texts: Iterable[str]) -> Iterator[TokenStatistics]:
         """One result per text, in order. Memory does not grow with the number of texts."""
         name = self.request.models[0].partition("@")[0].rpartition("/")[2]

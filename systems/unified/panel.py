@@ -9,6 +9,7 @@ from functools import cached_property
 from itertools import combinations
 
 import numpy as np
+import psutil
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
@@ -24,6 +25,7 @@ from systems.unified.features import STATISTICS, described
 from systems.unified.logistic import Logistic
 
 _CHARACTERS_PER_STEP = 20_000
+_MEMORY_FOR_ANOTHER_MODEL = 4 * 10**9  # bytes, while it loads in float32
 _RANKS = torch.tensor([1.5, 3.5, 10, 40, 80, 150, 300, 600, 3000])
 _FIRST_WORDS = 8  # have too little context to learn from
 _OTHER_KINDS_SHARE = 0.3
@@ -57,6 +59,14 @@ def _compared(readings: Sequence[tuple[Tensor, Tensor]]) -> Tensor:
     return torch.cat([*columns, (-surprises).logsumexp(0)], 1)
 
 
+def _read_by(scorer: Scorer, texts: Sequence[str]) -> list[TokenStatistics]:
+    """Loading a model again is quicker than swapping, which all of them would cause a laptop."""
+    tokens = list(scorer.score(texts))
+    if psutil.virtual_memory().available < _MEMORY_FOR_ANOTHER_MODEL:
+        scorer.unload()
+    return tokens
+
+
 class Panel:
     def __init__(self, models: Sequence[str], runtime: Runtime, *, cache: bool) -> None:
         self.models, self._runtime, self._cache = [*map(pin, models)], runtime, cache
@@ -79,7 +89,7 @@ class Panel:
         with progress("asking the panel", len(texts), "text") as bar:
             for step in in_steps(texts, len, _CHARACTERS_PER_STEP):
                 with nested():
-                    readings = [list(scorer.score(step)) for scorer in scorers]
+                    readings = [_read_by(scorer, step) for scorer in scorers]
                 bar.update(len(step))
                 for text, *own in zip(step, *readings, strict=True):
                     yield _compared([_by_word(text, tokens) for tokens in own])
