@@ -1,10 +1,14 @@
 """What people see: the terminal's lines, and the report in a real browser."""
 
+import io
 import shutil
+import sys
 
 from playwright.sync_api import sync_playwright
 
 import mgtkit
+from common.progress import progress
+from mgtkit.presentation import terminal
 from tests.conftest import unavailable
 from tests.support import cli, prose, write_jsonl
 
@@ -47,3 +51,17 @@ def test_the_report_marks_the_passages_and_runs_nothing(screener, tmp_path):
         assert page.locator("mark").all_text_contents() == [text[a:b] for a, b in spans] != []
         assert page.get_by_text("evidence, never proof").is_visible()
         assert page.evaluate("document.documentElement.scrollWidth") <= 380
+
+
+def test_in_a_terminal_a_row_starts_its_own_line_under_a_progress_bar(monkeypatch):
+    class Screen(io.StringIO):
+        def isatty(self):
+            return True
+
+    screen = Screen()
+    monkeypatch.setattr(sys, "stdout", screen)
+    monkeypatch.setattr(sys, "stderr", screen)
+    with progress("scoring", 1, "text") as bar:
+        bar.refresh()
+        terminal.show_json({"id": 1})
+    assert '\r{"id": 1}\n' in screen.getvalue()

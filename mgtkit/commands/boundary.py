@@ -1,6 +1,5 @@
 """Find the first word of each text that a machine wrote."""
 
-import json
 from argparse import Namespace
 
 from mgtkit.commands import prediction
@@ -10,8 +9,10 @@ __all__ = ["add_arguments", "run"]
 
 
 def run(arguments: Namespace) -> None:
+    from mgtkit.presentation import terminal
+
     inputs = prediction.checked_inputs(arguments)
     job, _ = prediction.new_job(arguments, inputs, "boundary_documents")
     with prediction.results(job, arguments) as rows:
         for row in () if arguments.output else rows:
-            print(json.dumps(row))
+            terminal.show_json(row)

@@ -1,6 +1,5 @@
 """Say of each text whether a machine wrote it, and which passages."""
 
-import json
 import sys
 from argparse import ArgumentParser, Namespace
 from collections import Counter
@@ -53,7 +52,7 @@ def run(arguments: Namespace) -> None:
             if as_text:
                 terminal.show(row, document.text)
             elif not arguments.output:
-                print(json.dumps(row))
+                terminal.show_json(row)
     closing = [wording.tally(verdicts, fpr), *wording.meaning(detector, fpr)]
     (print if as_text else announce)(terminal.wrapped(closing))
     if arguments.report:

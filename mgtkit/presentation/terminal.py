@@ -1,6 +1,8 @@
 """A result as a few lines for a person."""
 
+import json
 import shutil
+import sys
 import textwrap
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
@@ -27,6 +29,11 @@ def wrapped(paragraphs: Iterable[str], indent: str = "") -> str:
         textwrap.fill(_inert(each), width, initial_indent=indent, subsequent_indent=indent)
         for each in paragraphs
     )
+
+
+def show_json(row: object) -> None:
+    """In a terminal, it must not land on the line of a progress bar."""
+    (tqdm.write if sys.stdout.isatty() else print)(json.dumps(row))
 
 
 def show(row: Result, text: str) -> None:
