@@ -20,8 +20,6 @@ jobs:
           cache: pip
           cache-dependency-path: constraints.txt
       - uses: mamba-org/setup-micromamba@v2 # for gensim
-        with:
-          micromamba-binary-path: /usr/local/bin/micromamba
       - uses: actions/cache@v4
         with:
           path: |
