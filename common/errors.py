@@ -24,10 +24,12 @@ def name_some(items: Iterable[object], most: int = 10) -> str:
     return ", ".join(names[:most]) + rest
 
 
-def import_extra(module: str, extra: str) -> ModuleType:
+def import_extra(module: str, extra: str, then: str = "") -> ModuleType:
+    """`then` is a further command that installing it takes."""
     try:
         return importlib.import_module(module)
     except ImportError as error:
+        commands = f"pip install '.[{extra}]'" + (then and f" and then {then}")
         raise MgtkitError(
-            f"{module} is not installed: in the mgtkit checkout, run pip install '.[{extra}]'"
+            f"{module} is not installed: in the mgtkit checkout, run {commands}"
         ) from error

@@ -10,7 +10,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
 
-from common.errors import MgtkitError
+from common.errors import import_extra
 
 SPACY_MODEL = "en_core_web_sm"
 COMMAND = "python -m systems.tuecicl.install"
@@ -24,13 +24,7 @@ _DESCRIPTIVES = "textdescriptives==2.8.4"  # It asks for numpy 1, but measures t
 
 
 def import_installed(module: str) -> ModuleType:
-    try:
-        return importlib.import_module(module)
-    except ImportError as error:
-        raise MgtkitError(
-            f"{error.name} is not installed: in the mgtkit checkout, "
-            f"run pip install '.[tuecicl]' and then {COMMAND}"
-        ) from error
+    return import_extra(module, "tuecicl", then=COMMAND)
 
 
 def _from_conda_forge(module: str) -> None:

@@ -34,7 +34,7 @@ def train_vectors(sentences: Sequence[list[str]], size: int, seed: int) -> Keyed
 
 def published_vectors(source: str, needed: Collection[str]) -> KeyedVectors:
     """From a word2vec text file or its URL, plain or compressed. It is read once, as a stream."""
-    keyed = import_installed("gensim.models").KeyedVectors
+    keyed = import_installed("gensim").models.KeyedVectors
     path = cache_folder() / "vectors" / f"{fingerprint([source, sorted(needed)])}.bin"
     if not path.exists():
         try:
